@@ -1,0 +1,1 @@
+"""Set 16: autograded neural-network exercises on nbgrader."""

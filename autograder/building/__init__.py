@@ -1,0 +1,1 @@
+"""From `assignments/` to what students get, and the proof that its checks mark rightly."""

@@ -1,0 +1,127 @@
+"""The `set16` command. Each command imports what it needs when it is called, so that `--help` is instant."""
+
+import os
+import sqlite3
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+from typer import Argument, Option
+
+from autograder.errors import GraderFault, Refusal
+
+if TYPE_CHECKING:
+    from autograder.course import Course
+
+app = typer.Typer(
+    help="Autograded neural-network exercises on nbgrader. Commands work on the course in the current folder.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+    context_settings={"help_option_names": ["-h", "--help"]},
+)
+
+Name = Annotated[str, Argument(metavar="NAME", help="An assignment.")]
+AnyName = Annotated[str | None, Argument(metavar="[NAME]", help="One assignment. Default: all.")]
+Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, help="Workers on this machine. Default: one for each core.")]
+
+
+def _course() -> "Course":
+    from autograder.course import Course
+
+    return Course.open(Path.cwd())
+
+
+@app.command()
+def demo(
+    folder: Annotated[Path, Argument(metavar="[DIR]", help="Where to make it.")] = Path("set16-demo"),
+    students: Annotated[int, Option(min=1, help="The size of the sample class.")] = 30,
+    jobs: Jobs = None,
+) -> None:
+    """Make a course with a sample class, and grade it."""
+    from autograder.commands import starting
+
+    raise typer.Exit(not starting.demo(folder, students, jobs))
+
+
+@app.command()
+def init(folder: Annotated[Path, Argument(metavar="DIR", help="The new course's folder.")]) -> None:
+    """Make a course with all the kit's assignments, built."""
+    from autograder.commands import starting
+
+    starting.init(folder)
+
+
+@app.command()
+def new(name: Name) -> None:
+    """Start an assignment of your own from a small working one."""
+    from autograder.commands import starting
+
+    starting.new(_course(), name)
+
+
+@app.command()
+def build(name: AnyName = None) -> None:
+    """Turn assignments/ into release/, solutions/ and the gradebook."""
+    from autograder.commands import authoring
+
+    authoring.build(_course(), name)
+
+
+@app.command()
+def verify(
+    name: AnyName = None,
+    seeds: Annotated[int, Option(min=1, help="Draws of the hidden inputs. Use 200 for the full proof.")] = 3,
+    jobs: Jobs = None,
+) -> None:
+    """Prove that the checks mark rightly.
+
+    The solution gets full marks and the blank none, each mistake is named, and each right variant is accepted.
+    """
+    from autograder.commands import authoring
+
+    raise typer.Exit(not authoring.verify(_course(), name, seeds, jobs))
+
+
+@app.command()
+def grade(
+    name: AnyName = None,
+    jobs: Jobs = None,
+    force: Annotated[bool, Option("--force", help="Also run the submissions that have not changed.")] = False,
+    unconfined: Annotated[bool, Option("--unconfined", help="Run students' code with all your own rights.")] = False,
+) -> None:
+    """Mark submitted/, and write the gradebook, feedback and report.
+
+    Only what has changed runs again. Manual marks and comments are kept. Exits 0 when the batch was finished.
+    """
+    from autograder.batch.run import on_this_machine
+    from autograder.commands import grading
+    from autograder.sandbox.confine import mode_for_submissions
+
+    course = _course()
+    names = course.assignments(name)
+    mode = mode_for_submissions(unconfined, course.root)
+    raise typer.Exit(not grading.grade(course, names, mode, on_this_machine(jobs), force))
+
+
+def main() -> None:
+    # Each core gets a worker, so numpy's own threads would only be in the way.
+    os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
+    try:
+        status = app(standalone_mode=False)
+    except typer.Abort:
+        sys.exit("set16: stopped. Nothing is half written; run it again to finish.")
+    except (Refusal, GraderFault) as error:
+        sys.exit(f"set16: {error}")
+    except OSError as error:
+        sys.exit(f"set16: {error.filename or 'the system'}: {error.strerror or error}")
+    except sqlite3.Error as error:
+        sys.exit(f"set16: the gradebook cannot be used: {error}")
+    except Exception as error:
+        if not hasattr(error, "format_message"):  # typer keeps the class of its usage errors to itself.
+            raise
+        print(f"set16: {error.format_message()}".removeprefix("set16: " * (len(sys.argv) == 1)), file=sys.stderr)
+        sys.exit(2)
+    sys.exit(int(status or 0))

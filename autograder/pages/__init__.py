@@ -1,0 +1,1 @@
+"""Draws results as pages and notebooks. Nothing here knows how grading is done."""

@@ -1,0 +1,1 @@
+"""What a course keeps: nbgrader's gradebook, the stored results, and each student's standing."""

@@ -1,0 +1,193 @@
+"""Confinement by Landlock, seccomp and resource limits. Linux-only imports stay inside the functions."""
+
+import ctypes
+import enum
+import errno
+import functools
+import os
+import signal
+import site
+import socket
+import sys
+import sysconfig
+import tempfile
+from pathlib import Path
+
+from autograder.errors import Refusal
+from autograder.limits import MB, Limits
+
+
+class Mode(enum.StrEnum):
+    CONFINED = "confined"
+    # For root in a container, where Landlock may be missing: file permissions keep the child out.
+    OTHER_USER = "other user"
+    UNCONFINED = "unconfined"
+
+
+NOBODY = 65534
+SYSTEM_FILES = """
+    /lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /etc/ld.so.cache /etc/localtime /usr/share/zoneinfo /usr/share/fonts
+    /dev/urandom /proc/self /proc/cpuinfo /proc/meminfo /sys/devices/system/cpu
+"""
+# Anything not listed fails, so sockets, new processes, signals to others and future system calls are all shut.
+ALLOWED_CALLS = """
+    read write readv writev pread64 pwrite64 lseek close dup dup2 dup3 pipe pipe2 sendfile fsync fdatasync ftruncate
+    stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink readlinkat getdents64 getcwd
+    chdir fchdir mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 umask recvfrom getsockname
+    mmap munmap mremap mprotect madvise msync brk futex set_robust_list rseq sched_yield sched_getaffinity getcpu
+    rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall alarm setitimer getitimer pause
+    poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 nanosleep clock_nanosleep
+    clock_gettime clock_getres gettimeofday time times getrusage getrlimit getrandom sysinfo uname
+    getpid gettid getppid getuid geteuid getgid getegid getgroups exit exit_group
+"""
+# Landlock does not cover these, and an error would break shutil.copy, so they succeed and do nothing.
+IGNORED_CALLS = "chmod fchmod fchmodat fchmodat2 utime utimes utimensat listxattr llistxattr flistxattr"
+
+
+def obstacle() -> str | None:
+    """Why this machine cannot confine a process, if it cannot."""
+    if sys.platform != "linux":
+        return "this is not Linux"
+    if not landlock_version():
+        return "the kernel offers no Landlock"
+    try:
+        import pyseccomp  # noqa: F401
+    except (RuntimeError, OSError):
+        return "libseccomp is not installed"
+    return None
+
+
+def landlock_version() -> int:
+    import py_landlock
+
+    try:
+        return py_landlock.get_abi_version()
+    except (py_landlock.LandlockError, OSError):
+        return 0
+
+
+@functools.cache
+def library_folders() -> list[Path]:
+    """Python's own folders. Not all of sys.path, where an editable install puts its whole checkout."""
+    folders = [sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib", *site.getsitepackages()]
+    folders += [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+    return [Path(folder) for folder in folders]
+
+
+def readable() -> list[Path]:
+    """All that a confined child can read, apart from its scratch folder."""
+    return [path for path in [*library_folders(), *map(Path, SYSTEM_FILES.split())] if path.exists()]
+
+
+@functools.cache
+def call_filter() -> bytes:
+    """The seccomp program. The fork server compiles it once for all its children."""
+    import fcntl
+    import termios
+
+    import pyseccomp as seccomp
+
+    rules = seccomp.SyscallFilter(seccomp.ERRNO(errno.EPERM))
+
+    def add(action: int, call: str, *conditions: seccomp.Arg) -> None:
+        if seccomp.resolve_syscall(seccomp.Arch.NATIVE, call) >= 0:
+            rules.add_rule(action, call, *conditions)
+
+    for call in ALLOWED_CALLS.split():
+        add(seccomp.ALLOW, call)
+    for call in IGNORED_CALLS.split():
+        add(seccomp.ERRNO(0), call)
+    # Before ABI 3, Landlock lets O_RDONLY | O_TRUNC empty a file that may only be read.
+    for call, flags in (("open", 1), ("openat", 2)):
+        add(seccomp.ALLOW, call, seccomp.Arg(flags, seccomp.MASKED_EQ, os.O_TRUNC, 0))
+        for access in (os.O_WRONLY, os.O_RDWR):
+            add(seccomp.ALLOW, call, seccomp.Arg(flags, seccomp.MASKED_EQ, os.O_ACCMODE, access))
+    # Threads, but no processes. clone3 hides its flags from a filter, and ENOSYS makes glibc use clone.
+    clone_thread = 0x10000
+    add(seccomp.ALLOW, "clone", seccomp.Arg(0, seccomp.MASKED_EQ, clone_thread, clone_thread))
+    add(seccomp.ERRNO(errno.ENOSYS), "clone3")
+    add(seccomp.ALLOW, "prlimit64", seccomp.Arg(0, seccomp.EQ, 0), seccomp.Arg(2, seccomp.EQ, 0))
+    # asyncio needs a socket pair. With no address to send to, it leads nowhere else.
+    add(seccomp.ALLOW, "socketpair", seccomp.Arg(0, seccomp.EQ, socket.AF_UNIX))
+    add(seccomp.ALLOW, "sendto", seccomp.Arg(4, seccomp.EQ, 0))
+    # F_SETOWN is left out: it would let a file descriptor signal another process.
+    for command in (fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC, fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_SETFL):
+        add(seccomp.ALLOW, "fcntl", seccomp.Arg(1, seccomp.EQ, command))
+    for request in (termios.FIOCLEX, termios.FIONCLEX, termios.FIONBIO, termios.TCGETS):
+        add(seccomp.ALLOW, "ioctl", seccomp.Arg(1, seccomp.EQ, request))
+    with tempfile.TemporaryFile() as program:
+        rules.export_bpf(program)
+        program.seek(0)
+        return program.read()
+
+
+class _Program(ctypes.Structure):
+    _fields_ = (("length", ctypes.c_ushort), ("steps", ctypes.c_char_p))
+
+
+def _prctl(option: int, *arguments: int) -> None:
+    padded = [ctypes.c_ulong(argument) for argument in (*arguments, 0, 0, 0, 0)[:4]]
+    if ctypes.CDLL(None, use_errno=True).prctl(option, *padded):
+        raise OSError(ctypes.get_errno(), f"prctl {option} failed")
+
+
+def confine(mode: Mode, scratch: Path, limits: Limits) -> None:
+    """Confines this process, which must have no other thread yet. Raises if any part cannot be set."""
+    import resource
+
+    set_death_signal, set_seccomp, set_no_new_privileges, filter_mode = 1, 22, 38, 2
+    loaded = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    for limit, value in (
+        (resource.RLIMIT_AS, loaded + limits.memory_mb * MB),
+        (resource.RLIMIT_FSIZE, limits.disk_mb * MB),
+        (resource.RLIMIT_NOFILE, 256),
+        (resource.RLIMIT_CORE, 0),
+    ):
+        ceiling = resource.getrlimit(limit)[1]
+        value = int(value if ceiling == resource.RLIM_INFINITY else min(value, ceiling))
+        resource.setrlimit(limit, (value, value))
+    steps = b"" if mode is Mode.UNCONFINED else call_filter()
+    if mode is Mode.CONFINED or (mode is Mode.OTHER_USER and landlock_version()):
+        _restrict_files(scratch)
+    if mode is Mode.OTHER_USER:
+        for path in (scratch, *scratch.rglob("*")):
+            os.chown(path, NOBODY, NOBODY)
+        os.setgroups([])
+        os.setgid(NOBODY)
+        os.setuid(NOBODY)
+    _prctl(set_death_signal, signal.SIGKILL)  # After setuid, which clears it.
+    if steps:
+        program = _Program(len(steps) // 8, steps)
+        _prctl(set_no_new_privileges, 1)
+        _prctl(set_seccomp, filter_mode, ctypes.addressof(program))
+
+
+def _restrict_files(scratch: Path) -> None:
+    from py_landlock import AccessFs, Landlock
+
+    # Not strict: an old kernel lacks rights for the network, signals and truncation, which seccomp covers.
+    rules = Landlock(strict=False)
+    for path in readable():
+        rules.add_path_rule(path, access=AccessFs.READ_FILE | (AccessFs.READ_DIR if path.is_dir() else AccessFs(0)))
+    rules.add_path_rule(os.devnull, access=AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE)
+    rules.allow_read_write(scratch).add_path_rule(scratch, access=AccessFs.REFER).apply()
+
+
+def mode_for_own_code() -> Mode:
+    """A course's own code, as in a build or the demo, is confined where that can be had, and runs anyway."""
+    return Mode.UNCONFINED if obstacle() else Mode.CONFINED
+
+
+def mode_for_submissions(unconfined: bool, *private: Path) -> Mode:
+    """Students' code is confined or refused. `private` are folders that it must not be able to read."""
+    if unconfined:
+        return Mode.UNCONFINED
+    if reason := obstacle():
+        raise Refusal(
+            f"Students' code cannot be confined here: {reason}. Grade in WSL2 or on a Linux machine, "
+            "or pass --unconfined to run it with all your own rights."
+        )
+    for folder in private:
+        if inside := [path for path in readable() if folder.resolve().is_relative_to(path.resolve())]:
+            raise Refusal(f"{folder} lies inside {inside[0]}, which students' code can read. Move it elsewhere.")
+    return Mode.CONFINED
