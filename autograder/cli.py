@@ -91,6 +91,7 @@ def grade(
     jobs: Jobs = None,
     force: Annotated[bool, Option("--force", help="Also run the submissions that have not changed.")] = False,
     unconfined: Annotated[bool, Option("--unconfined", help="Run students' code with all your own rights.")] = False,
+    scheduler: Annotated[str | None, Option(metavar="ADDRESS", help="Grade on this Dask scheduler's workers.")] = None,
 ) -> None:
     """Mark submitted/, and write the gradebook, feedback and report.
 
@@ -98,12 +99,29 @@ def grade(
     """
     from autograder.batch.run import on_this_machine
     from autograder.commands import grading
-    from autograder.sandbox.confine import mode_for_submissions
+    from autograder.sandbox.confine import Mode, mode_for_submissions
 
     course = _course()
     names = course.assignments(name)
+    if scheduler:
+        from autograder.batch.cluster import on_cluster
+
+        mode = Mode.UNCONFINED if unconfined else Mode.CONFINED
+        with on_cluster(scheduler, mode) as mapper:
+            raise typer.Exit(not grading.grade(course, names, mode, mapper, force))
     mode = mode_for_submissions(unconfined, course.root)
     raise typer.Exit(not grading.grade(course, names, mode, on_this_machine(jobs), force))
+
+
+@app.command()
+def gradescope(
+    name: Name,
+    output: Annotated[Path | None, Option("--output", "-o", help="Default: NAME-gradescope.zip.")] = None,
+) -> None:
+    """Write the autograder zip for Gradescope."""
+    from autograder.commands import gradescope
+
+    gradescope.write_zip(_course(), name, output)
 
 
 def main() -> None:

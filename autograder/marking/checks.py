@@ -107,7 +107,8 @@ class Checks:
         tolerance = exercise.tolerance if case.tolerance is None else case.tolerance
         trial = Trial(inputs, None, tolerance)
         call = selfcheck.caller(given, exercise.rules)
-        if (measure := case.measure) is None:
+        measure: Any = case.measure
+        if measure is None:
             return replace(trial, expected=selfcheck.attempt(call, trial, exercise.rules, given))
         if given.get(measure.__name__) is not measure:
             raise TypeError(f"the measure of `{exercise.name}` must be a function from a given cell")
