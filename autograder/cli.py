@@ -26,6 +26,7 @@ app = typer.Typer(
 Name = Annotated[str, Argument(metavar="NAME", help="An assignment.")]
 AnyName = Annotated[str | None, Argument(metavar="[NAME]", help="One assignment. Default: all.")]
 Jobs = Annotated[int | None, Option("--jobs", "-j", min=1, help="Workers on this machine. Default: one for each core.")]
+Zip = Annotated[Path | None, Option("--zip", metavar="FILE", help="Write this zip, and leave the exchange alone.")]
 
 
 def _course() -> "Course":
@@ -86,6 +87,56 @@ def verify(
 
 
 @app.command()
+def roster(file: Annotated[Path, Argument(metavar="FILE", help="A CSV, or a platform's gradebook.")]) -> None:
+    """Add a class list to the gradebook. Nobody is removed."""
+    from autograder.commands import term
+
+    term.roster(_course(), file)
+
+
+@app.command(context_settings={"ignore_unknown_options": True})  # An offset such as -0800 is no option.
+def due(
+    name: Name,
+    when: Annotated[
+        list[str] | None, Argument(metavar="[WHEN]", help="Such as 2026-03-09 23:59 America/New_York, or none.")
+    ] = None,
+    student: Annotated[str | None, Option(metavar="ID", help="Give this student an extension until then.")] = None,
+) -> None:
+    """Set or show the due date, or give an extension."""
+    from autograder.commands import term
+
+    term.due(_course(), name, " ".join(when or ()), student)
+
+
+@app.command()
+def release(name: Name, archive: Zip = None) -> None:
+    """Hand out, through nbgrader's exchange or as a zip."""
+    from autograder.commands import handing
+
+    handing.release(_course(), name, archive)
+
+
+@app.command()
+def collect(
+    name: Name,
+    source: Annotated[
+        Path | None,
+        Argument(metavar="[ZIP or DIR]", help="From Canvas, Moodle or Blackboard, or plain. Default: the exchange."),
+    ] = None,
+    worksheet: Annotated[
+        Path | None, Option(metavar="FILE", help="Moodle's grading worksheet, which adds emails and times.")
+    ] = None,
+) -> None:
+    """Take work in, from the exchange, a download or a folder.
+
+    The latest attempt goes to submitted/. Earlier ones are kept, and collecting twice changes nothing.
+    """
+    from autograder.commands import handing
+
+    handing.collect(_course(), name, source, worksheet)
+
+
+@app.command()
 def grade(
     name: AnyName = None,
     jobs: Jobs = None,
@@ -111,6 +162,33 @@ def grade(
             raise typer.Exit(not grading.grade(course, names, mode, mapper, force))
     mode = mode_for_submissions(unconfined, course.root)
     raise typer.Exit(not grading.grade(course, names, mode, on_this_machine(jobs), force))
+
+
+@app.command()
+def feedback(name: Name, archive: Zip = None) -> None:
+    """Return feedback, through the exchange or as a zip.
+
+    The pages show your manual marks and comments. Those whose mark is not final are held back.
+    """
+    from autograder.commands import returning
+
+    returning.feedback(_course(), name, archive)
+
+
+@app.command()
+def export(
+    name: Name,
+    output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="The file to write.")],
+    into: Annotated[Path | None, Option(metavar="FILE", help="A gradebook from Canvas, Moodle or Blackboard.")] = None,
+    column: Annotated[str | None, Option(metavar="TITLE", help="Its column. Default: the one called NAME.")] = None,
+) -> None:
+    """Write marks as CSV, or into a platform's gradebook.
+
+    Work without a final mark never becomes a zero.
+    """
+    from autograder.commands import returning
+
+    returning.export(_course(), name, output, into, column)
 
 
 @app.command()

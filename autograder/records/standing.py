@@ -43,7 +43,7 @@ class Standing:
     comments: dict[Key, str] = field(default_factory=dict)
     notes: dict[str, tuple[str, ...]] = field(default_factory=dict)  # repairs, by notebook
     timestamp: datetime | None = None
-    seconds_late: float = 0.0
+    seconds_late: float = 0.0  # 1 where a platform says only that it was late
     penalty: float = 0.0
 
     @property
@@ -98,7 +98,9 @@ def _standing(
     student: Student, assignment: Assignment, entry: Entry | None, result: Result | None, deadlines: Deadlines
 ) -> Standing:
     if result and result.outcome is not Outcome.GRADED:
-        return Standing(student, Status.UNGRADABLE, assignment.points, result.cause)
+        receipt = deadlines.register.receipts.get(student.id)
+        left_behind = receipt.problem if receipt and result.basis.work == files.digest({}) else ""
+        return Standing(student, Status.UNGRADABLE, assignment.points, left_behind or result.cause)
     assert entry
     sheets = result.sheets if result else ()
     marks = {(sheet.name, mark.grade_id): mark for sheet in sheets for mark in sheet.marks}
@@ -110,18 +112,20 @@ def _standing(
         for key in [(lesson.name, part.grade_id)]
     )
     awaiting = any(line.grade.score is None and line.points > 0 for line in lines)
-    late = deadlines.seconds_late(student.id, entry)
+    timestamp, late = deadlines.lateness(student.id, entry)
     earned = sum(line.grade.score or 0 for line in lines)
+    penalties = {deadlines.penalty(student.id, earned, assignment.points, time) for time in {late.least, late.most}}
+    # Where the time is unknown and would change the mark, the mark waits for the instructor.
+    unsure = len(penalties) > 1
     return Standing(
         student,
-        Status.AWAITING if awaiting else Status.GRADED,
+        Status.AWAITING if awaiting or unsure else Status.GRADED,
         assignment.points,
+        late.doubt if unsure else "",
         lines=lines,
         comments=entry.comments,
         notes={sheet.name: sheet.notes for sheet in sheets if sheet.notes},
-        timestamp=entry.timestamp,
-        seconds_late=late,
-        penalty=min(max(deadlines.penalty(student.id, earned, assignment.points, late), 0), max(earned, 0))
-        if late
-        else 0,
+        timestamp=timestamp,
+        seconds_late=late.least,
+        penalty=min(penalties),
     )
