@@ -10,8 +10,9 @@ from autograder.batch.run import Batch, Mapper, grade_class
 from autograder.batch.writer import write_feedback
 from autograder.building.build import build
 from autograder.commands.terminal import console, near, progress, say
-from autograder.course import Course
+from autograder.course import Course, write
 from autograder.notebooks.files import printable
+from autograder.pages import report
 from autograder.pages.markup import number
 from autograder.records.standing import Standing, Status
 from autograder.sandbox.confine import Mode
@@ -29,9 +30,10 @@ def grade(course: Course, names: list[str], mode: Mode, mapper: Mapper, force: b
                 continue
             job = Job(build(course, name).assignment, course.limits, mode)
             with progress(f"Grading {name}", len(students)) as advance:
-                batches[name] = grade_class(course, job, students, mapper, force, advance)
-            for standing in batches[name].standings:
+                batch = batches[name] = grade_class(course, job, students, mapper, force, advance)
+            for standing in batch.standings:
                 write_feedback(course, job.assignment, standing)
+            write(course.report(name), report.page(course, job.assignment, batch.standings, batch.warnings))
     if not batches:
         where = near(course.submitted("STUDENT", names[0] if len(names) == 1 else "ASSIGNMENT"))
         say(f"There is nothing to grade. Take work in with `set16 collect`, or put it in {where}.")
@@ -43,6 +45,8 @@ def grade(course: Course, names: list[str], mode: Mode, mapper: Mapper, force: b
     kept = f"; {others} needed no new run" if others > 0 else ""
     say(f"Graded {ran} submission{'s' * (ran != 1)}, {mode}, in {time.monotonic() - began:.1f} s{kept}.")
     say(f"Feedback pages: {near(course.feedback('STUDENT', 'ASSIGNMENT'))}")
+    for name in batches:
+        say(f"Class report: {near(course.report(name))}")
     return not any(batch.faults for batch in batches.values())
 
 
