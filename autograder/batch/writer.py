@@ -67,7 +67,7 @@ class Writer:
         try:
             return deadlines.handed_in(self.course, student, self.assignment.name)
         except ValueError as error:
-            self.warnings.append(f"{student}: timestamp.txt is not used, so the work counts as on time. {error}")
+            self.warnings.append(f"{student}: timestamp.txt is unclear. {error}")
             return None
 
     def commit(self) -> None:
@@ -89,6 +89,7 @@ class Writer:
         """Puts the late penalties, which are worked out afresh at each reading, where nbgrader looks for them."""
         entries = self.book.entries(self.assignment.name)
         with self.book.transaction():
+            deadlines.Deadlines(self.course, self.book, self.assignment.name).copy_extensions()
             for standing in standings:
                 if standing.lines:
                     left = standing.penalty

@@ -103,8 +103,8 @@ class _Builder:
             fingerprint=digest({**basis, **{f"/source/{path}": self.source[path] for path in self.notebooks}}),
         )
         if made is not before and assignment.checks is None:
-            for lesson in lessons:
-                release.refuse_leaks(self.where(f"{lesson.name}.ipynb"), lesson, assignment.files, {})
+            # Their tests may well repeat a solution's expression, which nbgrader allows; `verify` points that out.
+            release.refuse_marked_files(self.where(self.notebooks[0]), assignment.files)
         self.released |= _only(made, *self.notebooks)
         return assignment if assignment.checks is None else self.with_self_check(assignment)
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 from autograder.batch.job import Job, grade
-from autograder.building import sample
+from autograder.building import release, sample
+from autograder.errors import Refusal
 from autograder.limits import Limits
 from autograder.marking import checks
 from autograder.marking.examiner import Examiner
@@ -65,6 +66,11 @@ def _marks(claim: Claim, changes: dict[str, str]) -> tuple[str, list[Mark]]:
 def _prove_whole(claim: Claim) -> Iterator[str]:
     cause, marks = _marks(claim, {})
     where = f"{claim.assignment.name}: the {claim.kind}"
+    for lesson in claim.assignment.lessons if claim.blank else ():
+        try:
+            release.refuse_leaks(f"{lesson.name}.ipynb", lesson, {}, {})
+        except Refusal as leak:
+            yield str(leak)
     if cause:
         yield f"{where} could not be graded. {cause}"
     for mark in marks:

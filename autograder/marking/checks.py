@@ -27,6 +27,7 @@ class Checks:
         (self.lesson,) = assignment.lessons
         self.where = f"{assignment.folder.parent.name}/{assignment.name}/checks.py"
         self.reference_source = reference.export(self.lesson)
+        self._programs: dict[int, types.CodeType] = {}
         self.reference = types.ModuleType("reference")
         path = str(assignment.folder / "checks.py")
         found: dict[str, Any] = {"__file__": path, "__name__": "checks"}
@@ -128,17 +129,22 @@ class Checks:
             if variant.hint is not None and variant.name != selfcheck.NOTEBOOK_VARIABLE:
                 yield Known(variant.name, variant.hint, functools.partial(self._outcome, exercise, variant, trials))
 
+    def _program(self, exercise: Exercise, variant: Variant) -> types.CodeType:
+        if id(variant) not in self._programs:
+            source = self.source(exercise, variant)
+            self._programs[id(variant)] = _compiled(f"{reference.imports_for(self.lesson, source)}\n{source}")
+        return self._programs[id(variant)]
+
     def _outcome(self, exercise: Exercise, variant: Variant, trials: list[Trial], index: int) -> Any:
         namespace = dict(vars(self.reference))
         try:
-            exec(_compiled(self.source(exercise, variant)), namespace)
+            exec(self._program(exercise, variant), namespace)
         except Exception as error:
             return Fault(type(error).__name__, str(error))
         call = selfcheck.caller(namespace, exercise.rules)
         return selfcheck.attempt(call, trials[index], exercise.rules, vars(self.reference))
 
 
-@functools.cache
 def _compiled(source: str) -> types.CodeType:
     return compile(source, "the edited answer", "exec")
 

@@ -30,12 +30,15 @@ class Examiner:
         trials = self.checks.trials(exercise, seed)
         self._lent = set()
         verdict = self._judge(exercise, trials, borrow)
-        # It may have been written to fit the student's own earlier function.
-        if verdict.status == FAILED and self._lent and not (self._lent | {exercise.name}) & self._fatal:
-            own = self._judge(exercise, trials, [])
-            verdict = own if own.status == PASSED else verdict
-        if verdict.status != PASSED and exercise.rules.decimals is None and exercise.name not in self._wrong:
+        if verdict.status == PASSED:
+            return verdict
+        if exercise.rules.decimals is None and exercise.name not in self._wrong:
             self._wrong.append(exercise.name)
+        # It may have been written to fit the student's own earlier function. Then it passes, but is still replaced
+        # whenever that one is.
+        if self._lent and not (self._lent | {exercise.name}) & self._fatal:
+            own = self._judge(exercise, trials, [])
+            return own if own.status == PASSED else verdict
         return verdict
 
     def behaviour(self, exercise: Exercise) -> str:

@@ -3,6 +3,7 @@
 import ast
 import re
 import textwrap
+from collections.abc import Iterator
 
 from autograder.notebooks.code import DEFINITIONS, Statement, analyse
 from autograder.notebooks.lesson import Lesson, Role
@@ -20,18 +21,28 @@ def _is_definition(line: Statement) -> bool:
     return constant or isinstance(line.node, DEFINITIONS)
 
 
-def export(lesson: Lesson) -> str:
-    """A module with the answers, and the given functions and constants."""
-    lines: list[Statement] = []
+def _statements(lesson: Lesson) -> Iterator[Statement]:
     for part in lesson.parts:
         if part.kind == "code" and part.role in (Role.GIVEN, Role.ANSWER):
             found = analyse(unmarked(part.solution)).statements
-            lines += [line for line in found if part.role is Role.ANSWER or _is_definition(line)]
-    imports = [line for line in lines if isinstance(line.node, ast.Import | ast.ImportFrom)]
-    body = "\n\n\n".join(line.text for line in lines if line not in imports)
-    used = "\n".join(line.text for line in imports if line.binds & analyse(body).reads or not line.binds)
+            yield from (line for line in found if part.role is Role.ANSWER or _is_definition(line))
+
+
+def _is_import(line: Statement) -> bool:
+    return isinstance(line.node, ast.Import | ast.ImportFrom)
+
+
+def imports_for(lesson: Lesson, source: str) -> str:
+    """Those of the notebook's imports that this code needs. The others, such as matplotlib, would only cost time."""
+    imports = filter(_is_import, _statements(lesson))
+    return "\n".join(line.text for line in imports if line.binds & analyse(source).reads or not line.binds)
+
+
+def export(lesson: Lesson) -> str:
+    """A module with the answers, and the given functions and constants."""
+    body = "\n\n\n".join(line.text for line in _statements(lesson) if not _is_import(line))
     title = f'"""The reference answers of {lesson.name}, exported from its notebook by `set16 build`."""'
-    return f"{title}\n\n{used}\n\n\n{body}\n"
+    return f"{title}\n\n{imports_for(lesson, body)}\n\n\n{body}\n"
 
 
 def edited(solution: str, name: str, edit: str | dict[str, str]) -> str:

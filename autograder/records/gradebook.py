@@ -66,13 +66,15 @@ def stored_time(moment: datetime | None) -> str | None:
 
 
 def _create(course: Course) -> None:
-    from nbgrader import api, utils
+    from unittest import mock
+
+    from nbgrader import api
 
     # nbgrader runs `alembic` by name, which an environment that is not activated has not put on the path.
     path = os.pathsep.join([sysconfig.get_path("scripts"), os.environ.get("PATH", "")])
     draft = course.gradebook.with_name(".gradebook.part")
     draft.unlink(missing_ok=True)
-    with utils.setenv(PATH=path):
+    with mock.patch.dict(os.environ, PATH=path):
         api.Gradebook(f"sqlite:///{draft}", course.id).close()
     draft.replace(course.gradebook)
 

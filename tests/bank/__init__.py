@@ -1,0 +1,1 @@
+"""Submissions as students really hand them in, each with the verdict that it must get."""
