@@ -75,7 +75,7 @@ def hidden_error(rng):
         yield dict(dZ2=nonzero(rng, n, 1), W2=nonzero(rng, h, 1))
 
 
-for edit in [{"W2.T": "W2"}, {"@ W2.T": "* W2"}]:
+for edit in [{"W2.T": "W2"}, {"@ W2.T": "* W2"}, "return np.dot(dZ2, W2)"]:
     hidden_error.mistake(
         "Missing transpose",
         "dZ2 and W2 are both columns. To get one entry for each row and each unit, the weights must lie along a row.",
@@ -141,6 +141,11 @@ relu_gate.mistake(
     "Multiplied by A1",
     "Multiply by the ReLU's slope, not by its value. Where the unit was on, the error passes unchanged.",
     {"(Z1 > 0)": "np.maximum(Z1, 0)"},
+)
+relu_gate.mistake(
+    "The ReLU applied again",
+    "That is the forward step. Going back, it is the error dA1 that passes or is stopped.",
+    "return np.maximum(Z1, 0)",
 )
 relu_gate.mistake(
     "Only the mask returned",

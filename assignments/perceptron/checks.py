@@ -26,7 +26,9 @@ def predict(rng):
     # Halves and quarters are exact in binary, so the middle score is the threshold however it is summed.
     a, b = rng.integers(2, 7, size=2) / 2
     yield dict(X=np.array([[0.5, 0.0], [1.0, 1.0], [2.0, 1.0]]), w=np.array([a, b]), threshold=float(a + b))
-    for n, p in [(4, 4), (12, 1), (25, 3)]:
+    # A score between each two of the fixed thresholds that an answer might use: 0, the notebook's 0.25, and 0.5.
+    yield dict(X=np.arange(-0.25, 4.5, 0.5).reshape(-1, 1), w=np.array([0.5]), threshold=1.5)
+    for n, p in [(4, 4), (25, 3)]:
         X, w, threshold = scored_rows(rng, n, p)
         yield dict(X=X, w=w, threshold=threshold)
 
@@ -54,6 +56,11 @@ predict.mistake(
     "Products not summed",
     "As in R, * multiplies entry by entry. A row has one score: the sum of those products, as in a matrix product.",
     {"X @ w": "X * w"},
+)
+predict.mistake(
+    "One if for all the rows",
+    "As in R, an if decides just one case. Compare all the scores at once, or loop over the rows.",
+    "return 1 if X @ w >= threshold else 0",
 )
 predict.notebook_variable({">= threshold": ">= THRESHOLD"})
 predict.also_right("booleans", "return np.dot(X, w) >= threshold")
@@ -107,17 +114,23 @@ first_epoch.also_right("an array of sums", "first_epoch = np.array(W_START) + [[
 first_epoch.also_right("tuples", "first_epoch = (0.3, -0.1), (0.3, -0.1), (0.2, -0.1), (0.3, 0)")
 
 
+def row_scoring_near(rng, score):
+    """Weights and a row whose score is near `score`, but never so near that it could pass for a prediction."""
+    while True:
+        w, x = rng.normal(size=(2, rng.integers(3, 6))).round(2)
+        if 0.05 < abs(x @ w - score) < 0.4:
+            return w, x
+
+
 @exercise(points=2, exact_shape=True)
 def update(rng):
     """Learn from one row"""
     w, x = rng.integers(1, 4, size=2).astype(float), np.array([2.0, -1.0])
     yield dict(w=w, x=x, y=1, eta=0.25, threshold=6.0)
-    # Each label with each prediction, then a row that a threshold of zero would put on the other side.
-    for p, y, says in [(3, 0, True), (4, 1, False), (3, 1, True), (5, 0, False), (3, 0, None)]:
-        X, w, threshold = scored_rows(rng, 6, p)
-        scores = X @ w
-        fits = (scores >= threshold) != (scores >= 0) if says is None else (scores >= threshold) == says
-        yield dict(w=w, x=X[fits][0], y=y, eta=round(float(rng.uniform(0.15, 0.45)), 2), threshold=threshold)
+    # Each label with each prediction, then two rows that a threshold of zero would put on the other side.
+    for y, score, threshold in [(0, 1, 0.5), (1, -1, 0.5), (1, 1, -0.5), (0, -1, -0.5), (0, 1, 2.0), (1, -1, -2.0)]:
+        w, x = row_scoring_near(rng, score)
+        yield dict(w=w, x=x, y=y, eta=round(float(rng.uniform(0.15, 0.45)), 2), threshold=threshold)
 
 
 update.mistake(
@@ -234,6 +247,9 @@ return w, mistakes
 """,
 )
 for edit in [
+    {COUNT + STOP: "            if wrong == 0:\n                break\n" + COUNT},
+    {COUNT + STOP: "            if wrong == 0:\n                return w, mistakes\n" + COUNT},
+    {COUNT + STOP: "            if wrong == 0:\n                return w, [*mistakes, 0]\n" + COUNT},
     {"wrong += 1": "wrong += 1\n            else:\n                break"},
     {"wrong += 1": "wrong += 1\n            else:\n                return w, [*mistakes, wrong]"},
     {
@@ -274,14 +290,30 @@ for edit in [
 ]:
     train.mistake("Running total of mistakes", "Each count is for one epoch alone. Start it afresh each epoch.", edit)
 for step in [
-    "w[:] = update(w.astype(float), x, label, eta, threshold)",
-    "w += eta * (label - int(x @ w >= threshold)) * x",
+    {ROW_STEP: "w[:] = update(w.astype(float), x, label, eta, threshold)"},
+    {ROW_STEP: "w += eta * (label - int(x @ w >= threshold)) * x"},
+    {  # Mistakes counted as changes of the weights, which truncation hides.
+        "if predict(np.array([x]), w, threshold)[0] != label:": (
+            "new = np.array(update(1.0 * w, x, label, eta, threshold), w.dtype)\n            if (new != w).any():"
+        ),
+        ROW_STEP: "w = new",
+    },
 ]:
     train.mistake(
         "Weights kept as integers",
         "An integer array cannot hold a fraction: numpy cuts it off, or refuses. Start from a float copy of w.",
-        {"np.array(w, dtype=float)": "np.array(w)", ROW_STEP: step},
+        {"np.array(w, dtype=float)": "np.array(w)", **step},
     )
+train.mistake(
+    "Returns after the first epoch",
+    "Indentation decides what is inside a loop. The last return belongs after the loop over the epochs.",
+    {"return w, mistakes": "    return w, mistakes"},
+)
+train.mistake(
+    "A count for every row",
+    "The list needs one count for each epoch. Add to it after the loop over the rows, not inside that loop.",
+    {COUNT: "    " + COUNT},
+)
 train.mistake(
     "Mistakes counted after the update",
     "Judge each row with the weights as they were before it: its update may already have mended it.",
