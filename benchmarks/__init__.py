@@ -1,0 +1,1 @@
+"""Times Set 16 against stock nbgrader. Run `python -m benchmarks --help`."""
