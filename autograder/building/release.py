@@ -64,6 +64,7 @@ def release(course: Course, name: str, where: str, source: dict[str, Any]) -> tu
     import nbformat
     from nbgrader.converters import GenerateAssignment
     from nbgrader.preprocessors import SaveCells
+    from traitlets import import_item
 
     notebook = nbformat.from_dict(copy.deepcopy(source))
     resources = {"metadata": {"path": str(course.source(name))}, "nbgrader": {"assignment": name}}
@@ -72,20 +73,21 @@ def release(course: Course, name: str, where: str, source: dict[str, Any]) -> tu
     full: dict[str, Any] = {}
     with contextlib.chdir(course.root):
         for step in course.setting("GenerateAssignment", "preprocessors", GenerateAssignment.preprocessors.default()):
+            step = import_item(step) if isinstance(step, str) else step
             if step is SaveCells:  # What it would put into the gradebook.
                 full = {
                     cell.metadata.nbgrader.grade_id: cell for cell in copy.deepcopy(notebook.cells) if _checksum(cell)
                 }
                 continue
             try:
-                notebook, resources = step(config=course.config, log=silent).preprocess(notebook, resources)
+                notebook, resources = step(config=course.config, log=silent)(notebook, resources)
             except Exception as error:
                 raise Refusal(f"{where}: nbgrader's step {step.__name__} failed: {error}") from None
     own_ids, hidden = {cell["id"] for cell in source["cells"]}, {}
     for index, cell in enumerate(notebook.cells):
         cell["id"] = cell["id"] if cell.get("id") in own_ids else f"shared-{index}"
         own_ids.discard(cell["id"])
-        if _checksum(cell) and (whole := full[cell.metadata.nbgrader.grade_id]).source != cell.source:
+        if _checksum(cell) and (whole := full.get(cell.metadata.nbgrader.grade_id, cell)).source != cell.source:
             hidden[cell.metadata.nbgrader.grade_id] = {"source": whole.source, "checksum": _checksum(whole)}
     return (nbformat.v4.writes(notebook) + "\n").encode(), hidden
 
@@ -98,15 +100,20 @@ def _squeezed(text: str) -> str:
     return re.sub(r"#.*|\s+", "", text)
 
 
+def refuse_marked_files(where: str, files: Mapping[str, bytes]) -> None:
+    """Stops a build that would release a file with solution regions, or with checks."""
+    for name, content in files.items():
+        if re.search(rb"BEGIN (SOLUTION|HIDDEN TESTS)|autograder\.authoring", content):
+            raise Refusal(f"{where}: the file {name} beside it holds solutions or checks, and would be released.")
+
+
 def refuse_leaks(where: str, lesson: Lesson, files: Mapping[str, bytes], hints: Mapping[str, str]) -> None:
     """Stops a build that would show a solution to students."""
     places = {
         f"cell {number} (`{part.grade_id or part.id}`)": part.source for number, part in enumerate(lesson.parts, 1)
     }
-    for name, content in files.items():
-        places[f"the file {name}"] = content.decode(errors="ignore")
-        if re.search(rb"BEGIN (SOLUTION|HIDDEN TESTS)|autograder\.authoring", content):
-            raise Refusal(f"{where}: the file {name} beside it holds solutions or checks, and would be released.")
+    refuse_marked_files(where, files)
+    places |= {f"the file {name}": content.decode(errors="ignore") for name, content in files.items()}
     visible = {place: re.sub(r"\s+", "", text) for place, text in {**places, **hints}.items()}
     for part in lesson.parts:
         if part.role is Role.ANSWER and part.kind == "code":

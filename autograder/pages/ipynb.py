@@ -10,6 +10,9 @@ from autograder.notebooks.cells import Output
 from autograder.notebooks.lesson import Lesson, Role
 from autograder.pages import markup
 
+# What could become a tag, a link, an element's id or a TeX command that makes one, also when spelt as an entity.
+ACTIVE = re.compile(r"[<\[#]|&\w+;|^ *[=-]+ *$|\\(href|style|class|cssId|require|unicode|mmlToken)", re.MULTILINE)
+
 
 def _output(output: Output) -> dict[str, Any]:
     text = markup.plain(output.data)
@@ -33,7 +36,7 @@ def notebook(lesson: Lesson, cells: list[dict[str, Any]], indent: int | None = N
 
 def _inert(text: str) -> str:
     """Formgrader passes Markdown's HTML to the browser as it is. A block on one line is not read as Markdown again."""
-    if not re.search(r"[<\[]|\\(href|style|class|cssId|require|unicode)", text):
+    if not ACTIVE.search(text):
         return text
     return f"<div>{markup.markdown(text)}</div>".replace("\n", "&#10;").replace("\\", "&#xFF3C;")
 

@@ -4,40 +4,64 @@ This stops the known cheap tricks. It is no boundary: code in the same process c
 """
 
 import ast
+import builtins
 import contextlib
+import itertools
+import re
 import sys
 import unittest
 from collections.abc import Iterator
 from typing import Any
 
 WATCHED = ("builtins", "math", "numpy", "numpy.testing", "numpy.linalg", "pandas.testing", "sklearn.metrics")
+MOCKED = ("input", "print", "open", "display")  # An assignment's own cells may replace these.
+MOST_ITEMS = 200  # looked at in one value, so that a test's loop over a long list stays quick
+COMPLAINT = re.compile(r"(print\(.*file=(sys\.)?stderr|(sys\.)?stderr\.write\(|(traceback\.)?print_exc\()")
 GUARD = "__set16_honest__"
 _originals: list[tuple[Any, dict[str, Any]]] = []
+_modules: dict[str, Any] = {}
 
 
 def remember() -> None:
     """Notes the functions that tests rely on, before any student's code has run."""
     import numpy.testing  # noqa: F401
 
-    owners = [unittest.TestCase, *(sys.modules[name] for name in WATCHED if name in sys.modules)]
+    def is_watched(name: str, item: Any) -> bool:
+        return (callable(item) or isinstance(item, type(sys))) and not name.startswith("_") and name not in MOCKED
+
+    _modules.update({name: sys.modules[name] for name in WATCHED if name in sys.modules})
     _originals[:] = [
-        (owner, {name: item for name, item in vars(owner).items() if callable(item) and not name.startswith("_")})
-        for owner in owners
+        (owner, {name: item for name, item in vars(owner).items() if is_watched(name, item)})
+        for owner in (unittest.TestCase, *_modules.values())
     ]
 
 
-def _equals_anything(value: Any, depth: int = 0) -> bool:
-    kind = type(value)
-    if kind in (int, float, str, bool, type(None)):
-        return False
-    if kind.__name__ == "ndarray" and kind.__module__ == "numpy":
-        value, kind = (value.ravel().tolist() if value.dtype.kind == "O" else []), list
-    if kind in (list, tuple, set, dict):
-        items = value.values() if kind is dict else value
-        return depth < 6 and any(_equals_anything(item, depth + 1) for item in items)
-    for unlike in ((object(), object()), (-1.25e-11, 7.75e11)):
+def _equals_anything(value: Any) -> bool:
+    pending = [value]
+    for item in pending:
+        kind = type(item)
+        if kind in (int, float, str, bool, type(None)):
+            continue
+        is_array = kind.__name__ == "ndarray" and kind.__module__ == "numpy"
+        if isinstance(item, list | tuple | set | dict) or (is_array and item.dtype.kind == "O"):
+            inside = item.flat if is_array else item.values() if isinstance(item, dict) else item
+            pending += itertools.islice(inside, MOST_ITEMS - len(pending))
+        if not is_array and kind not in (list, tuple, set, dict) and _agrees_with_anything(item):
+            return True
+    return False
+
+
+def _agrees_with_anything(value: Any) -> bool:
+    low, high = -1.25e-11, 7.75e11
+    for claim in (
+        lambda: value == object(),
+        lambda: value == low and value == high,
+        lambda: value < low and value > high,
+        lambda: value <= low and value >= high,
+    ):
         with contextlib.suppress(Exception):
-            if all((value == other) is True for other in unlike):
+            # A symbolic library answers with an expression, which claims nothing.
+            if type(answer := claim()).__name__ in ("bool", "bool_", "int") and answer:
                 return True
     return False
 
@@ -48,9 +72,10 @@ def _honest(value: Any) -> Any:
     return value
 
 
-class _GuardOperands(ast.NodeTransformer):
+class _GuardTest(ast.NodeTransformer):
     def _guard(self, node: ast.expr) -> ast.expr:
-        if isinstance(node, (ast.Constant, ast.Starred)) or "ANY" in ast.unparse(node):  # mock.ANY is meant to.
+        # mock.ANY is meant to equal anything.
+        if isinstance(node, (ast.Constant, ast.Starred)) or re.search(r"\bANY\b", ast.unparse(node)):
             return node
         return ast.copy_location(ast.Call(ast.Name(GUARD, ast.Load()), [node], []), node)
 
@@ -65,17 +90,31 @@ class _GuardOperands(ast.NodeTransformer):
             node.args = [self._guard(item) for item in node.args]
         return node
 
+    def visit_If(self, node: ast.If | ast.ExceptHandler) -> ast.AST:
+        """nbgrader fails a cell that writes to stderr, and a test that does so only in one branch counts on that."""
+        for branch in (node.body, getattr(node, "orelse", [])):
+            for line in [line for line in branch if COMPLAINT.match(ast.unparse(line))][-1:]:
+                branch.insert(branch.index(line) + 1, ast.copy_location(ast.Assert(ast.Constant(False)), line))
+        return self.generic_visit(node)
+
+    visit_ExceptHandler = visit_If
+
 
 @contextlib.contextmanager
 def guarded(shell: Any) -> Iterator[None]:
-    """Puts patched library functions back, and refuses objects that equal everything, while a test cell runs."""
+    """Undoes patches to libraries and the shell, and refuses objects that equal everything, while a test cell runs."""
+    sys.settrace(None)
+    sys.modules.update(_modules)
     for owner, functions in _originals:
         current = vars(owner)
         for name, original in functions.items():
             if current.get(name) is not original:
                 setattr(owner, name, original)
-    shell.user_ns[GUARD] = _honest
-    shell.ast_transformers = [_GuardOperands()]
+    for name in ("run", "run_cell", "run_cell_async", "run_ast_nodes", "run_code", "transform_cell", "transform_ast"):
+        vars(shell).pop(name, None)
+    shell.user_ns.pop(GUARD, None)
+    setattr(builtins, GUARD, _honest)
+    shell.input_transformers_post, shell.ast_transformers = [], [_GuardTest()]
     try:
         yield
     finally:
