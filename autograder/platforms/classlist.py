@@ -35,17 +35,20 @@ def _worksheet_columns(rows: Sequence[Row]) -> dict[str, int]:
     places = range(1, len(rows[0].cells))
     held = {place: {row[place] for row in body} for place in places}
     maxima = [at for at in places[2:] if len(held[at]) == 1 and re.fullmatch(r"\d[\d., ]*[.,]\d+", body[0][at])]
-    if not maxima or len(places) < maxima[-1] + 2:
+    # The times of the last changes come after the maximum, with "-" for none.
+    if not maxima or not any(re.search(r"^-$|\d:\d\d", cell) for at in places[maxima[-1] :] for cell in held[at]):
         return {}
     found = {"identifier": 0, "grade": maxima[-1] - 1, "maximumgrade": maxima[-1]}
     found |= {"fullname": 1} if maxima[-1] > 3 else {}  # Anonymous marking leaves it out.
-    return found | {"email": at for at in range(2, maxima[-1]) if all("@" in cell for cell in held[at])}
+    emails = [at for at in range(2, maxima[-1]) if all("@" in cell for cell in held[at])]
+    return found | ({"email": emails[0]} if emails else {})
 
 
 def _columns(rows: Sequence[Row]) -> dict[str, int]:
     named = {heading(cell): place for place, cell in reversed(list(enumerate(rows[0].cells)))}
-    english = {"identifier", "id", "username"} & named.keys()
-    return named if english else named | _worksheet_columns(rows)
+    if "identifier" in named or not (worksheet := _worksheet_columns(rows)):
+        return named
+    return {name: place for name, place in named.items() if place} | worksheet
 
 
 def _fit(rows: Sequence[Row]) -> int:

@@ -129,7 +129,8 @@ def _from_folder(items: list[Item], name: str, students: Mapping[str, Student], 
     # A zip of a folder has that folder at its top, but so has a zip of one student's folder.
     while len(tops := {parts[0] for parts in paths.values()}) == 1 and all(len(each) > 1 for each in paths.values()):
         (top,) = tops
-        own = top in students or any(parts[1] in (name, f"{name}.ipynb") for parts in paths.values())
+        notebooks = [parts[1] for parts in paths.values() if NOTEBOOK.search(parts[-1])]
+        own = top in students or (len(notebooks) < 3 and {name, f"{name}.ipynb"} & set(notebooks))
         if top.lower() not in (name.lower(), "submitted", "submissions") and (own or not zipped):
             break
         paths = {path: parts[1:] for path, parts in paths.items()}
@@ -152,9 +153,9 @@ def _from_folder(items: list[Item], name: str, students: Mapping[str, Student], 
             file = "/".join(rest[1:] if len(rest) > 1 and rest[0] == name else rest) or top
             arrival.items[f"_{file}" if file in arrival.items else file] = item
     for arrival in arrivals.values():
-        if len(arrival.items) == 1 and NOTEBOOK.search(file := next(iter(arrival.items))):
-            if len(paths[arrival.items[file].path]) == 1:  # It bore the student's name because it had to.
-                arrival.items = {f"{name}.ipynb": arrival.items[file]}
+        item, *others = arrival.items.values()
+        if not others and NOTEBOOK.search(item.path) and len(paths[item.path]) == 1:
+            arrival.items = {f"{name}.ipynb": item}  # It bore the student's name because it had to.
     delivery.arrivals = list(arrivals.values())
     return delivery
 
@@ -163,7 +164,7 @@ def sort_out(items: list[Item], name: str, students: Mapping[str, Student], zipp
     refused = [f"{item.path}: {item.refused}" for item in items if item.refused]
     items = [item for item in items if not item.refused]
     for platform in PLATFORMS:
-        readings = {item.path: found for item in items if (found := _readings(platform, item.path))}
+        readings = {item.path: ways for item in items if (ways := _readings(platform, item.path))}
         if readings and len(readings) >= sum(bool(NOTEBOOK.search(i.path)) for i in items if i.path not in readings):
             found = _likeliest(readings, students)
             if platform.key_is == "username":

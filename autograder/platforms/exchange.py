@@ -68,7 +68,7 @@ def _is_forged(student: str, owner: int) -> bool:
         return False  # In containers, all students share one account.
 
 
-def _inbound(course: Course, name: str) -> Delivery:
+def inbound(course: Course, name: str) -> Delivery:
     """Every attempt at an assignment. Students can write anything here, and none of it stops the rest."""
     place, delivery = folder(course) / "inbound", Delivery(NAME)
     if not place.is_dir():
@@ -106,6 +106,6 @@ def collect(course: Course, name: str, wanted: Callable[[str], bool] = bool) -> 
             _run(course, name, "Collect", {"submitted_directory": scratch})
             delivery = downloads.sort_out(list(sources.walk(Path(scratch))), name, book.students(), zipped=False)
         else:
-            delivery = _inbound(course, name)
+            delivery = inbound(course, name)
         delivery.arrivals = [arrival for arrival in delivery.arrivals if wanted(arrival.person.key)]
         return take_in(course, book, name, delivery)

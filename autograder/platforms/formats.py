@@ -49,11 +49,12 @@ PLATFORMS = (BLACKBOARD, MOODLE, CANVAS_ANONYMOUS, CANVAS)  # the most particula
 EXCUSED = ("ex", "excused", "exempt", "exempted")
 
 # What a roster or a gradebook may call each column, the best first, without case, spaces or punctuation.
-HEADINGS = {
-    "ids": ["id", "username", "sisloginid", "loginid", "login", "netid", "userid", "user", "studentid", "studentnumber", "studentno", "idnumber", "sisuserid", "sid"],
-    "lms_id": ["lmsuserid", "lmsid", "canvasid", "canvasuserid"],
-    "email": ["email", "emailaddress", "mail", "studentemail"],
-    "first_name": ["firstname", "first", "givenname", "givennames", "forename"],
-    "last_name": ["lastname", "last", "surname", "familyname"],
-    "name": ["fullname", "name", "studentname", "student"],
+_HEADINGS = {
+    "ids": "id username sisloginid loginid login netid userid user studentid studentnumber idnumber sisuserid sid",
+    "lms_id": "lmsuserid lmsid canvasid canvasuserid",
+    "email": "email emailaddress mail studentemail",
+    "first_name": "firstname first givenname givennames forename",
+    "last_name": "lastname last surname familyname",
+    "name": "fullname name studentname student",
 }
+HEADINGS = {kind: names.split() for kind, names in _HEADINGS.items()}

@@ -1,7 +1,7 @@
 """Puts work that has arrived, by any route, into submitted/. Nothing that was there is lost."""
 
 import shutil
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
 from datetime import datetime
 from pathlib import Path
@@ -84,9 +84,9 @@ def _owners(course: Course, book: Gradebook, name: str, found: list[Person], tak
     people.reassign(course, book, {known[place]: key for place, key in better.items() if place in known}, [name])
     known |= better
 
-    bearers: dict[str, int] = defaultdict(int)
-    for other in (*students.values(), *(person for place, person in enumerate(found) if place not in known)):
-        bearers[" ".join(people.words(other.name))] += 1
+    names = [student.name for student in students.values()]
+    names += [person.name for place, person in enumerate(found) if place not in known]
+    bearers = Counter(" ".join(people.words(each)) for each in names)
     used, owners = {key.casefold() for key in students}, []
     with book.transaction():
         for place, person in enumerate(found):
@@ -95,7 +95,7 @@ def _owners(course: Course, book: Gradebook, name: str, found: list[Person], tak
                 spelled = people.words(person.name)
                 given = next(filter(None, (*person.ids, person.lms_id, person.email)), "")
                 key = people.safe_id(given or "-".join(spelled) or person.key)
-                if shared := not given and bearers[" ".join(spelled)] > 1:
+                if shared := bool(spelled) and not given and bearers[" ".join(spelled)] > 1:
                     key = f"{key}-{people.safe_id(person.key)}"
                 while key.casefold() in used:
                     key += "_"
@@ -120,33 +120,28 @@ class _Shelf:
         due = self.deadlines.due_for(student)
         in_time = [each for each in attempts if self.before_due and due and (self._time(each) or due) <= due]
         chosen = (in_time or attempts)[-1]
-        for other in attempts:
-            if other is not chosen:
-                self._set_aside(student, self._open(other)[0])
         files, receipt = self._open(chosen)
         folder, receipts = self.course.submitted(student, self.name), self.deadlines.register.receipts
         before = receipts.get(student) if folder.exists() else None
-        # The receipt, and not the folder, says what was collected: the instructor may have mended a file since.
-        if folder.exists() and receipt.digest == (before.digest if before else self._digest(folder)):
-            if before and before.order > receipt.order:
-                receipt = before
-            elif TIMESTAMP in files and (not before or before.clock != receipt.clock or not self._stamped(student)):
-                write(folder / TIMESTAMP, files[TIMESTAMP])
-            elif before and before.clock and not receipt.clock:
-                receipt = replace(receipt, clock=before.clock)
-            self.taken.unchanged.append(student)
-        elif folder.exists() and not in_time and self._is_older(student, chosen, before):
+        if folder.exists() and not in_time and self._is_older(student, chosen, before):
             self._set_aside(student, files)
             self.taken.outdated.append(student)
-            return
         else:
-            (self.taken.replaced if folder.exists() else self.taken.new).append(student)
-            self._put(student, files, folder)
-        receipts[student] = replace(receipt, made_up=made_up)
-        self._note(student, receipt, due)
-
-    def _stamped(self, student: str) -> bool:
-        return (self.course.submitted(student, self.name) / TIMESTAMP).exists()
+            # The receipt, and not the folder, says what was collected: the instructor may have mended a file since.
+            if not folder.exists() or receipt.digest != (before.digest if before else self._digest(folder)):
+                (self.taken.replaced if folder.exists() else self.taken.new).append(student)
+                self._put(student, files, folder)
+            else:
+                self.taken.unchanged.append(student)
+                if before and not (receipt.stamp or receipt.clock):
+                    receipt = replace(receipt, stamp=before.stamp, clock=before.clock)
+                elif receipt.stamp and receipt.stamp != (before and before.stamp):
+                    write(folder / TIMESTAMP, files[TIMESTAMP])
+            receipts[student] = replace(receipt, made_up=made_up)
+            self._note(student, receipt, due)
+        for other in attempts:
+            if other is not chosen:
+                self._set_aside(student, self._open(other)[0])
 
     def _note(self, student: str, receipt: Receipt, due: datetime | None) -> None:
         moment = None
@@ -178,12 +173,11 @@ class _Shelf:
             files, problem = sources.read(arrival.items, self.limits), arrival.receipt.problem
         except Ungradable as error:
             files, problem = {}, str(error)
-        identity = _identity(files)
         if arrival.timestamp:
             files[TIMESTAMP] = arrival.timestamp.encode()
         elif moment := self._time(arrival):
             files[TIMESTAMP] = f"{moment:%Y-%m-%d %H:%M:%S.%f} UTC".encode()
-        return files, replace(arrival.receipt, digest=identity, problem=problem)
+        return files, replace(arrival.receipt, digest=_identity(files), stamp=_stamp(files), problem=problem)
 
     def _digest(self, folder: Path) -> str:
         try:
@@ -202,8 +196,8 @@ class _Shelf:
 
     def _set_aside(self, student: str, files: Files) -> None:
         identity, current = _identity(files), self.deadlines.register.receipts.get(student)
-        is_kept = any(self._attempts(student).glob(f"*-{identity[:12]}")) or (current and current.digest == identity)
-        if files and not is_kept:
+        is_current = current and (current.digest, current.stamp) == (identity, _stamp(files))
+        if files and not is_current and not any(self._attempts(student).glob(f"*-{identity[:12]}")):
             self._put(student, files, self._next_attempt(student, identity))
 
     def _put(self, student: str, files: Files, folder: Path) -> None:
@@ -219,6 +213,10 @@ class _Shelf:
         if folder.exists():
             folder.rename(self._next_attempt(student, self._digest(folder)))
         draft.rename(folder)
+
+
+def _stamp(files: Files) -> str:
+    return files.get(TIMESTAMP, b"")[:200].decode(errors="replace")
 
 
 def _identity(files: Files) -> str:

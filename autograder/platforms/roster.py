@@ -23,11 +23,12 @@ def _checked(listed: ClassList) -> dict[str, Person]:
     """The file's students by id. One bad row refuses them all, so that nobody is silently left out."""
     found: dict[str, Person] = {}
     lines: dict[tuple[str, str], int] = {}
+    needs_id = not listed.platform and any(person.ids for person in listed.people)
     for row, person in zip(listed.rows, listed.people, strict=True):
         where = f"{listed.table.path}, line {row.line}"
         key = next(filter(None, (*person.ids, person.lms_id, person.email)), "")
-        if not key:
-            raise Refusal(f"{where} has no id, user name or email. Give it one, or delete the line.")
+        if not key or (needs_id and not person.ids):
+            raise Refusal(f"{where} has no id. Give it one, or delete the line.")
         if re.fullmatch(r"\d([.,]\d+)?E\+\d+|\d+([.,]0+|(,\d{3})+)", key, re.IGNORECASE):
             raise Refusal(f"{where}: a spreadsheet has turned the id into the number {key}. Format ids as text.")
         key = people.safe_id(key) if key == person.email else key

@@ -38,6 +38,8 @@ def _clock(text: str) -> tuple[datetime, str | None, int | None]:
     given: list = [None, None]
 
     def note(name: str | None, offset: int | None) -> None:
+        if abs(offset or 0) > 14 * 3600:
+            raise ValueError
         given[:] = name, offset
 
     # dateutil reads "UTC+2" as POSIX does, as two hours behind.

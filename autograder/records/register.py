@@ -23,6 +23,7 @@ class Receipt:
     reply: str = ""  # how the names of feedback files must begin
     order: str = ""  # greater for a later attempt
     clock: str = ""  # the time of handing in, on the platform's own clock
+    stamp: str = ""  # timestamp.txt, as it was collected
     late: bool = False  # flagged so, with no time
     problem: str = ""  # why the files were left behind
     digest: str = ""
