@@ -277,6 +277,7 @@ def fit_neuron(rng):
 SETTINGS = "np.full(200, 0.2), 0.9"
 EARLY = "Stopped before the bottom", "The walk is still on its way. Give it a higher rate, momentum or more steps."
 fit_neuron.mistake(*EARLY, {SETTINGS: "np.full(100, 0.01), 0"})
+fit_neuron.mistake(*EARLY, {SETTINGS: "np.full(150, 0.01), 0"})
 fit_neuron.mistake(*EARLY, {SETTINGS: "np.full(200, 0.01), 0"})
 fit_neuron.mistake(*EARLY, {SETTINGS: "np.full(20, 0.2), 0.9"})
 fit_neuron.mistake(
