@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test demo lint proof bench pins
+.PHONY: test test-install demo lint proof bench pins
 
 test: .venv/.ready  ## the tests, with a few seeds
 	$(BIN)/python -m pytest -n auto --dist loadgroup -q
+
+test-install: .venv/.ready  ## a wheel and a git URL, in new environments
+	$(BIN)/python -m pytest -q tests/installed
 
 demo: .venv/.ready  ## grade a synthetic class of 30
 	$(BIN)/set16 demo

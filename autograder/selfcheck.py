@@ -115,6 +115,7 @@ def copied(values: Iterable[Any]) -> list[Any]:
 def show(value: Any, room: int = 600) -> str:
     """A short text for a plain value."""
     if isinstance(value, np.ndarray) and value.ndim:
+        value = value + 0.0 if value.dtype.kind == "f" else value  # No "-0."
         text = np.array2string(value, precision=4, suppress_small=True, threshold=30, edgeitems=2, separator=", ")
     elif isinstance(value, (float, np.ndarray)):
         text = f"{float(value):.5g}"

@@ -108,10 +108,10 @@ class Checks:
         tolerance = exercise.tolerance if case.tolerance is None else case.tolerance
         trial = Trial(inputs, None, tolerance)
         call = selfcheck.caller(given, exercise.rules)
-        measure: Any = case.measure
+        measure = case.measure
         if measure is None:
             return replace(trial, expected=selfcheck.attempt(call, trial, exercise.rules, given))
-        if given.get(measure.__name__) is not measure:
+        if given.get(measure.__name__, "") is not measure:
             raise TypeError(f"the measure of `{exercise.name}` must be a function from a given cell")
         results: list[Any] = []
 

@@ -1,6 +1,7 @@
 """Starts children, from the trusted side: through the fork server on Linux, and from scratch elsewhere."""
 
 import atexit
+import contextlib
 import json
 import multiprocessing
 import os
@@ -55,7 +56,12 @@ class _Server:
                 env={**_environment(), "HOME": str(self.root)},
                 start_new_session=True,  # It outlives a kill of the grader's group, just long enough to tidy up.
             )
-        atexit.register(self.control.close)
+        atexit.register(self.stop)
+
+    def stop(self) -> None:
+        self.control.close()
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            self.process.wait(10)
 
 
 _server: _Server | None = None
