@@ -89,6 +89,7 @@ def export(course: Course, name: str, output: Path, into: Path | None = None, co
         scale = f"scaled from {number(assignment.points)} to" if assignment.points != filled.maximum else "out of"
         count = f"{len(filled.marked)} mark{'s' * (len(filled.marked) != 1)}"
         say(f"Wrote {output}: {count} in the column {filled.title}, {scale} {number(filled.maximum)}.")
+        say_list("Matched by name alone, so check them", filled.by_name, "yellow")
         say_list("Replaced another mark", filled.replaced, "yellow")
         say_list("Cut to the maximum, since the platform would skip more", filled.capped, "yellow")
         say_list("Left as it was, excused", filled.excused)

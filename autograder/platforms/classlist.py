@@ -58,23 +58,34 @@ def _fit(rows: Sequence[Row]) -> int:
     return known if columns & keys else 0
 
 
+def maxima_row(table: Table, platform: Platform) -> Row | None:
+    labelled = (row for row in table.body if platform.maximum_row in map(heading, row.cells[:8]))
+    return next(labelled, None) if platform.maximum_row else None
+
+
 def _platform(table: Table, columns: dict[str, int]) -> Platform | None:
     for platform in (MOODLE, CANVAS, BLACKBOARD):
         has_items = any(re.fullmatch(platform.item, title) for title in table.header)
-        has_maxima = any(heading(row[0]) == platform.maximum_row != "" for row in table.body[:3])
-        if columns.keys() >= set(platform.signs) and (not platform.item or has_items or has_maxima):
+        if columns.keys() >= set(platform.signs) and (not platform.item or has_items or maxima_row(table, platform)):
             return platform
     return None
 
 
 def _person(row: Row, columns: dict[str, int], platform: Platform | None) -> Person:
     def cells(kind: str) -> list[str]:
-        # Excel's ="007" and '007 both keep leading zeros.
-        found = (re.sub(r"^=\"(.*)\"$|^'(\d+)$", r"\1\2", row[columns.get(name)]) for name in HEADINGS[kind])
+        # Excel's ="007" and '007 both keep leading zeros, and pandas writes 7 as 7.0 in a column with gaps.
+        found = (
+            re.sub(r"^=\"(.*)\"$|^'(\d+)$|^(\d+)\.0$", r"\1\2\3", row[columns.get(name)]) for name in HEADINGS[kind]
+        )
         return [" ".join(cell.split()) for cell in found if cell]
 
     lms_id, email, first, last, name = (next(iter(cells(kind)), "") for kind in list(HEADINGS)[1:])
     ids, key = cells("ids"), ""
+    for text in (*ids[:1], lms_id):
+        if re.fullmatch(r"\d([.,]\d+)?E\+\d+|\d+([.,]0+|(,\d{3})+)", text, re.IGNORECASE):
+            raise Refusal(
+                f"Line {row.line}: a spreadsheet has turned an id into the number {text}. Format ids as text."
+            )
     if not (first or last):
         last, comma, first = name.partition(",")
         first, _, last = (first, "", last) if comma else name.rpartition(" ")

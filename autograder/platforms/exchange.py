@@ -12,6 +12,7 @@ from traitlets.config import Config
 
 from autograder.course import Course
 from autograder.errors import Refusal
+from autograder.notebooks.files import printable
 from autograder.platforms import downloads, sources
 from autograder.platforms.intake import Arrival, Delivery, Taken, take_in
 from autograder.records import moments
@@ -75,7 +76,7 @@ def inbound(course: Course, name: str) -> Delivery:
         raise Refusal(f"There is no exchange at {place.parent}. Run `set16 release {name}`, or name a zip or a folder.")
     zone, most = course_zone(course), int(course.limits.files)
     for path in sorted(place.iterdir()):
-        student, found, rest = path.name.partition(f"+{name}+")
+        student, found, rest = printable(path.name).partition(f"+{name}+")
         if not found:
             continue
         # The time may hold a + of its own, and a random part may follow it.

@@ -173,6 +173,8 @@ class _Shelf:
             files, problem = sources.read(arrival.items, self.limits), arrival.receipt.problem
         except Ungradable as error:
             files, problem = {}, str(error)
+        # A folder of this name would otherwise take the place of the time.
+        files = {"_" * path.startswith(f"{TIMESTAMP}/") + path: content for path, content in files.items()}
         if arrival.timestamp:
             files[TIMESTAMP] = arrival.timestamp.encode()
         elif moment := self._time(arrival):

@@ -3,11 +3,11 @@
 import re
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from autograder.errors import Refusal
 from autograder.notebooks.lesson import Assignment
-from autograder.platforms.classlist import ClassList, heading
+from autograder.platforms.classlist import ClassList, heading, maxima_row
 from autograder.platforms.formats import EXCUSED, MOODLE
 from autograder.records import people
 from autograder.records.register import Receipt
@@ -60,9 +60,13 @@ def _choices(listed: ClassList) -> dict[str, Column]:
         raise Refusal(f"{table.path} is not a Canvas or Blackboard gradebook, nor a Moodle grading worksheet.")
     if platform is MOODLE:
         maxima = {row[listed.columns.get("maximumgrade")] for row in listed.rows}
+        if len(maxima) > 1:
+            raise Refusal(
+                f"{table.path} has more than one maximum grade: {' and '.join(map(repr, sorted(maxima)[:3]))}."
+            )
         place = listed.columns["grade"]
-        return {table.header[place]: Column(place, table.header[place], " or ".join(sorted(maxima)))}
-    above = next((row for row in table.body if heading(row[0]) == platform.maximum_row != ""), None)
+        return {table.header[place]: Column(place, table.header[place], maxima.pop())}
+    above = maxima_row(table, platform)
     return {
         text: Column(place, found["title"], above[place] if above else found.groupdict().get("maximum", ""))
         for place, text in enumerate(table.header)
@@ -116,6 +120,7 @@ class Filled:
     content: bytes = b""
     marked: list[str] = field(default_factory=list)
     replaced: list[str] = field(default_factory=list)  # The file had another mark.
+    by_name: list[str] = field(default_factory=list)  # No id or email bears the match out.
     capped: list[str] = field(default_factory=list)
     excused: list[str] = field(default_factory=list)
     strangers: list[str] = field(default_factory=list)  # rows that match no student
@@ -133,6 +138,9 @@ def fill(
     owners = {distinct[place]: key for place, key in matches.items()}
     if not owners:
         raise Refusal(f"No student in {listed.table.path} is in this course. Is it another course's, or anonymous?")
+    nameless = {key: replace(item.student, first_name=None, last_name=None) for key, item in by_id.items()}
+    unsure = set(matches.values()) - set(people.identify(distinct, nameless, receipts).values())
+    filled.by_name = [key for key in unsure if by_id[key].total is not None]
     values = {}
     for row, person in zip(listed.rows, listed.people, strict=True):
         item, before = by_id.get(owners.get(person, "")), row[column.place]

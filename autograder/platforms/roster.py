@@ -1,6 +1,5 @@
 """Puts a class list in the gradebook."""
 
-import re
 from dataclasses import dataclass, replace
 
 from autograder.course import Course
@@ -29,8 +28,8 @@ def _checked(listed: ClassList) -> dict[str, Person]:
         key = next(filter(None, (*person.ids, person.lms_id, person.email)), "")
         if not key or (needs_id and not person.ids):
             raise Refusal(f"{where} has no id. Give it one, or delete the line.")
-        if re.fullmatch(r"\d([.,]\d+)?E\+\d+|\d+([.,]0+|(,\d{3})+)", key, re.IGNORECASE):
-            raise Refusal(f"{where}: a spreadsheet has turned the id into the number {key}. Format ids as text.")
+        if " " in key and not any(row.cells[1:]) and len(listed.table.header) > 1:
+            raise Refusal(f"{where}: {key[:60]!r} looks like a remark, and no student. Delete the line.")
         key = people.safe_id(key) if key == person.email else key
         if not people.is_safe_id(key):
             raise Refusal(f"{where}: the id {key[:60]!r} cannot name a folder. Use letters, digits and . _ - @.")

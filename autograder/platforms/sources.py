@@ -34,6 +34,11 @@ def _is_clutter(part: str) -> bool:
     return part in CLUTTER or (part.startswith(".") and part != "..")
 
 
+def _is_too_long(path: str) -> bool:
+    parts = path.encode().split(b"/")
+    return len(parts) > DEEPEST or sum(map(len, parts)) > 800 or max(map(len, parts)) > 240
+
+
 def _read_file(path: Path, size: int, owner: int | None) -> bytes:
     flags = os.O_RDONLY | sum(getattr(os, name, 0) for name in ("O_NOFOLLOW", "O_NONBLOCK", "O_BINARY"))
     with open(os.open(path, flags), "rb") as file:
@@ -50,7 +55,9 @@ def walk(folder: Path, owner: int | None = None, prefix: str = "") -> Iterator[I
             path, about = prefix + printable(entry.name).replace("\\", "_"), entry.stat(follow_symlinks=False)
             if _is_clutter(entry.name):
                 continue
-            if stat.S_ISDIR(about.st_mode) and prefix.count("/") < DEEPEST:
+            if _is_too_long(path):
+                yield Item(path[:200], 0, bytes, refused="its path is too long")
+            elif stat.S_ISDIR(about.st_mode):
                 try:
                     yield from walk(Path(entry.path), owner, f"{path}/")
                 except OSError as error:
@@ -82,7 +89,7 @@ def _members(archive: zipfile.ZipFile) -> Iterator[Item]:
             refused = "its path leads out of the zip"
         elif stat.S_ISLNK(member.external_attr >> 16):
             refused = "it is a link"
-        elif len(parts) > DEEPEST or len(path.encode()) > 1000 or len(parts[-1].encode()) > 255:
+        elif _is_too_long(path):
             refused = "its path is too long"
         changed = "".join(f"{number:02}" for number in member.date_time)
         yield Item(path, member.file_size, functools.partial(_read_member, archive, member), changed, refused)

@@ -96,7 +96,8 @@ class Deadlines:
             return moment, Lateness(seconds, seconds) if seconds > 60 * self.policy["grace_minutes"] else Lateness()
         if receipt and receipt.late and student not in self.register.extensions and not entry.extension:
             fix = "Set the due date, and put the time in the submission's timestamp.txt."
-            return moment, Lateness(1, 365 * DAY, f"{receipt.platform} says late, but not by how much. {fix}")
+            least = 0 if self.policy["grace_minutes"] else 1
+            return moment, Lateness(least, 365 * DAY, f"{receipt.platform} says late, but not by how much. {fix}")
         return moment, Lateness()
 
     def penalty(self, student: str, score: float, maximum: float, seconds_late: float) -> float:

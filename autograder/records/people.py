@@ -68,6 +68,7 @@ def identify(
 ) -> dict[int, str]:
     """Students' ids, by place in `people`. The surest sign is tried first, and only a one-to-one match counts."""
     receipts = receipts or {}
+    logins = {person.key for person in people if person.ids[:1] == (person.key,)}
     Signs = Iterable[str | None]
 
     def receipt(student: Student) -> Signs:
@@ -75,6 +76,8 @@ def identify(
         return [f"{found.platform} {found.key}"] if found else []
 
     def same_download(person: Person, student: Student) -> bool:
+        if person.key != student.id and student.id in logins:
+            return False  # Its owner has now handed in under that very id.
         # Moodle's numbers start afresh in each assignment, so a file of another one may reuse them.
         ours, theirs = set(words(receipts[student.id].name)), set(words(person.name))
         return bool(person.lms_id or person.ids[:1] == (person.key,)) or ours <= theirs or theirs <= ours

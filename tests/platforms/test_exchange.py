@@ -1,13 +1,14 @@
 import logging
 import os
 import shutil
+import sys
 import zipfile
 
 import pytest
 from nbgrader import exchange as stock
 from nbgrader.auth import Authenticator
 from nbgrader.coursedir import CourseDirectory
-from platforms.term import BLANK, NAME, RIGHT, grade, mark_by_hand, tree
+from platforms.term import BLANK, NAME, RIGHT, grade, mark_by_hand, saved, tree
 
 from autograder.commands import handing, returning
 from autograder.commands import term as commands
@@ -118,3 +119,21 @@ def test_the_same_files_handed_in_again_later_keep_their_first_time_apart(course
     handing.collect(course, NAME, None)
     found = tree(course.submitted("s1"))
     assert found[f"{NAME}/timestamp.txt"] == b"2026-03-11 10:00:00 UTC" and b"2026-03-09 10:00:00 UTC" in found.values()
+
+
+def test_a_folder_cannot_hide_the_time_nor_an_alias_take_a_students_place(course):
+    commands.roster(course, saved(course, "roster.csv", "id\ns1\n"))
+    dropped(course, "S1", "2026-03-09 10:00:00 UTC", b"alias")
+    handing.collect(course, NAME, None)
+    folder = dropped(course, "s1", "2026-03-10 10:00:00 UTC", b"own")
+    (folder / "timestamp.txt").mkdir()
+    (folder / "timestamp.txt" / "x").write_text("")
+    handing.collect(course, NAME, None)
+    found = tree(course.submitted("s1", NAME))
+    assert (found["perceptron.ipynb"], found["timestamp.txt"]) == (b"own", b"2026-03-10 10:00:00 UTC")
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="other systems allow no such name")
+def test_a_name_that_is_not_text(course):
+    dropped(course, os.fsdecode(b"s\xff1"), "2026-03-09 10:00:00 UTC")
+    assert handing.collect(course, NAME, None).new == ["s-1"]

@@ -1,4 +1,5 @@
 import csv
+import re
 import zipfile
 
 import pytest
@@ -36,6 +37,10 @@ def european(text):
     return text.replace(",", ";").replace("; ", ", ").replace(".00", ",00")
 
 
+def id_first(text):
+    return re.sub(r'(?m)^("[^"]*"|[^,\n]*),([^,]*)', r"\2,\1", text)
+
+
 def test_canvas_changes_only_the_final_marks(course, capsys):
     taken_in(course, FROM_CANVAS)
     assert filled(course, CANVAS) == CANVAS_FILLED
@@ -43,6 +48,7 @@ def test_canvas_changes_only_the_final_marks(course, capsys):
     assert "40118 (was 7.00)" in said and "excused (1): 40120" in said and "could not grade (1): 40119" in said
     assert filled(course, "\ufeff" + european(CANVAS)) == "\ufeff" + european(CANVAS_FILLED)
     assert filled(course, "Term 1\n\n" + CANVAS.rstrip()) == "Term 1\n\n" + CANVAS_FILLED.rstrip()
+    assert filled(course, id_first(CANVAS)) == id_first(CANVAS_FILLED)
     assert ",1000.00," in filled(course, CANVAS.replace("50.00", '"1,000.00"'))
 
 
@@ -96,6 +102,14 @@ def test_work_from_the_exchange_finds_its_row_by_login(course):
     submit(course, "sample_01", NAME, RIGHT)
     grade(course)
     assert filled(course, CANVAS) == CANVAS.replace("4.00,,", "4.00,50.00,")
+
+
+def test_a_match_by_name_alone_is_reported(course, capsys):
+    commands.roster(course, saved(course, "roster.csv", "id,name\nx1,Sample One\n"))
+    submit(course, "x1", NAME, RIGHT)
+    grade(course)
+    assert "4.00,50.00," in filled(course, CANVAS)
+    assert "by name alone, so check them (1): x1" in capsys.readouterr().out
 
 
 def test_only_final_marks_leave_the_course(course):

@@ -41,6 +41,7 @@ def test_a_roster_as_people_save_it(course, text, encoding):
         (CLEAN + ",Sample,Three,three@example.org\n", "line 4 has no id"),
         (CLEAN + "../x,Sample,Three,\n", "cannot name a folder"),
         (CLEAN + "1.23E+11,Sample,Three,\n", "Format ids as text"),
+        (CLEAN + "2 students\n", "line 4: '2 students' looks like a remark"),
         (CLEAN.replace('"', ""), "line 2 has more cells"),
         (CLEAN.replace('Jr."', "Jr."), "line 2: a quotation mark"),
         (b"PK\x03\x04", "workbook"),
@@ -67,6 +68,7 @@ def test_a_second_roster_updates_and_removes_nobody(course):
     ("text", "first"),
     [
         (CANVAS, Student("sample_01", "Sample", "One", None, "40117")),
+        (CANVAS.replace("40117", "40117.0"), Student("sample_01", "Sample", "One", None, "40117")),
         (MOODLE, Student("one@example.org", "Sample", "One", "one@example.org")),
         (BLACKBOARD, Student("sample_01", "Sample", "One")),
     ],
