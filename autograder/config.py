@@ -1,6 +1,5 @@
 """What a course's nbgrader_config.py calls, to point stock nbgrader at Set 16."""
 
-import contextlib
 import sys
 from pathlib import Path
 
@@ -15,7 +14,7 @@ _reading: set[Path] = set()  # A machine's own file may call `configure` too, or
 
 
 def _machine_settings(own_file: Path) -> Config:
-    """What nbgrader reads from Jupyter's folders, as on JupyterHub. Our defaults must not hide it, nor set16 miss it."""
+    """What nbgrader reads from Jupyter's folders, as on a hub. Our defaults must not hide it, nor set16 miss it."""
     settings = Config()
     _reading.add(own_file)
     try:
@@ -47,6 +46,7 @@ def configure(c: Config, config_file: str) -> None:
         CourseDirectory={"root": str(root), "source_directory": source, "ignore": ignored},
         Exchange={"root": str(STOCK_EXCHANGE if in_use else root / "exchange")},
         ExchangeFactory={
+            "list": "autograder.native.List",
             "release_assignment": "autograder.native.ReleaseAssignment",
             "release_feedback": "autograder.native.ReleaseFeedback",
         },
@@ -61,6 +61,3 @@ def configure(c: Config, config_file: str) -> None:
         from autograder import native
 
         native.install()
-        if c.Exchange.root == str(root / "exchange"):
-            with contextlib.suppress(OSError):
-                (root / "exchange").mkdir(exist_ok=True)  # Without it Formgrader offers no Release button.

@@ -1,7 +1,8 @@
 """Gives stock nbgrader's commands, and Formgrader, the same engine as `set16`.
 
 Before any preprocessor runs, nbgrader has picked files by their exact names and copied them along their links, one
-student at a time. So this replaces the `start` of its four converters and of `collect`, for those courses whose config asks for it.
+student at a time. So this replaces the `start` of its four converters and of `collect`, for those courses whose
+config asks for it. The rest are plug-ins.
 """
 
 import contextlib
@@ -165,6 +166,15 @@ def install() -> None:
     formgrader.escape_names()
 
 
+class List(default.ExchangeList):
+    def ensure_root(self) -> None:
+        """Until the course's own exchange exists, Formgrader offers no Release button."""
+        if Path(self.root).parent == Path(self.coursedir.root):
+            with contextlib.suppress(OSError):
+                Path(self.root).mkdir(exist_ok=True)
+        super().ensure_root()
+
+
 class ReleaseAssignment(default.ExchangeReleaseAssignment):
     def ensure_root(self) -> None:
         """nbgrader needs a folder that all can write to. Sticky, it lets nobody put their own course in our place."""
@@ -220,7 +230,7 @@ class Export(ExportPlugin):
                     marks = [
                         item.score,
                         item.late_submission_penalty,
-                        max(0, item.score - item.late_submission_penalty),
+                        max(0.0, item.score - item.late_submission_penalty),
                     ]
                 names = [who.id, who.last_name, who.first_name, who.email]
                 yield [name, assignment.duedate, item and item.timestamp, *names, *marks, assignment.max_score, status]
@@ -239,8 +249,9 @@ class Export(ExportPlugin):
                 with course.locked(self.log.info):
                     assignment = build(course, *course.assignments(name)).assignment
             except Refusal as error:
-                self.log.warning("The marks of %s are exported as the gradebook has them. %s", name, error)
-                rows += self._stored(gradebook, name)
+                if gradebook.assignment_submissions(name):
+                    self.log.warning("The marks of %s are exported as the gradebook has them. %s", name, error)
+                    rows += self._stored(gradebook, name)
                 continue
             with Gradebook(course) as book:
                 for item in standings(course, book, assignment):

@@ -47,6 +47,9 @@ def autograded(lesson: Lesson, shown: list[Shown]) -> bytes:
         step, part, mark = item.step, item.step.part, item.mark
         theirs = step.kind != "code" and not (part and step.source == part.full_source)
         source = _inert(step.source) if theirs else step.source
+        if step.kind != "code":  # The pictures that were pasted into it.
+            pictures = filter(None, (markup.png(output.data) for output in item.outputs))
+            source += "".join(f'\n\n<img alt="" src="data:image/png;base64,{data}">' for data in pictures)
         node = cell(step.kind, part.id if part else f"own-{index}", source, part.metadata if part else {}, item.outputs)
         if mark and step.role is Role.TEST:
             # nbgrader reads a test cell's score from its last value, which has to be one plain float.
