@@ -1,9 +1,11 @@
 """Courses for both sides, with classes in which no two submissions have the same code."""
 
+import itertools
 import json
 import random
 import shutil
 import tempfile
+from collections.abc import Sequence
 from pathlib import Path
 
 from autograder.building import sample
@@ -105,9 +107,16 @@ def marks(course: Course, name: str) -> dict[str, dict[str, float | None]]:
     }
 
 
-def compare_marks(course: Course, other: Course, name: str) -> None:
-    """Stops unless each student of `other` has the same marks in `course`."""
+def compare_marks(course: Course, other: Course, name: str, exercises: Sequence[str] = ()) -> None:
+    """Stops unless each student of `other` has the same marks in `course`.
+
+    In the kit's `exercises` one slip costs once, whereas a self-check also fails an answer built on a wrong one. So
+    after the first slip, `course` may give more.
+    """
     found = marks(course, name)
     for who, theirs in marks(other, name).items():
-        if not theirs or found[who] != theirs:
-            raise Refusal(f"{name}: the marks of {who} differ: {found[who]} against {theirs}.")
+        ours = found[who]
+        after_slip = list(itertools.dropwhile(ours.get, exercises))[1:]
+        allowed = {cell: ours[cell] for cell in after_slip if ours[cell] > theirs[cell]}
+        if not theirs or ours != theirs | allowed:
+            raise Refusal(f"{name}: the marks of {who} differ: {ours} against {theirs}.")

@@ -21,7 +21,7 @@ from autograder.sandbox.confine import Mode
 from autograder.sandbox.session import Session
 from benchmarks import classes
 
-GRADED, SENT, WRITTEN = 8, 100, 200  # submissions
+GRADED, SENT, WRITTEN = 6, 50, 100  # submissions
 Costs = dict[str, float]
 
 
@@ -57,7 +57,7 @@ def measure(folder: Path, name: str, client: distributed.Client) -> Costs:
         costs[f"{what}, kB"] = sum(len(pickle.dumps(item)) for item in items) / GRADED / 1000
 
     # As many bytes as a submission, but quick to refuse, so that Dask's idling is not counted.
-    unreadable = {"work.txt": b"".join(work[0].values())}
+    unreadable = {"work.txt": bytes(sum(map(len, work[0].values())))}
     with on_cluster(client.scheduler.address, job.mode) as mapper:
         list(mapper(job, [("", unreadable)]))
         with (

@@ -136,8 +136,9 @@ class Bench:
             whole, plain = stock.course(sampled), Stock(course, assignment, illustrations=False).course(sampled)
             times = [autograde(each, name) for each in (whole, plain)]
             fixed = start_up(autograde(stock.course(1), name), times[0], sampled)
+            exercises = [part.grade_id for part in assignment.lessons[0].parts if part.role is Role.TEST]
             for each in (whole, plain):
-                compare_marks(course, each, name)
+                compare_marks(course, each, name, exercises)
             full, bare = (scaled(each, fixed, size / sampled) for each in times)
             yield faster(f"{size} of `{name}` with hidden checks, against `autograde` with none", seconds, full, 10)
             share = f" ({(full - bare) / (full - seconds):.0%} of the time saved)" if full > seconds else ""

@@ -221,7 +221,8 @@ def test_a_killed_worker_loses_nothing_and_a_new_one_takes_over(farm):
     assert sorted(results) == [(student, grade(job, files).result) for student, files in submissions.items()]
 
 
-def test_no_workers(farm, monkeypatch):
+def test_losing_every_worker_and_then_the_scheduler(farm, monkeypatch):
+    """The last test that can use the farm."""
     monkeypatch.setattr(cluster, "FIRST_WORKER_SECONDS", 0)
     monkeypatch.setattr(cluster, "RETURN_SECONDS", 0)
     farm.workers(1)
@@ -230,9 +231,16 @@ def test_no_workers(farm, monkeypatch):
         yield "sample-01", work("import time; time.sleep(5)")
         farm.workers(0)
 
-    with on_cluster(farm.address, Mode.CONFINED) as mapper, pytest.raises(Refusal, match="has no workers"):
-        list(mapper(perceptron(), submissions()))
-    assert "has no workers" in refusal(farm.address)
+    with on_cluster(farm.address, Mode.CONFINED) as mapper:
+        with pytest.raises(Refusal, match="has no workers"):
+            list(mapper(perceptron(), submissions()))
+        assert "has no workers" in refusal(farm.address)
+        farm.client.close()
+        farm.scheduler.kill()
+        until(lambda: mapper.__self__.client.status != "running")
+        monkeypatch.setattr(cluster, "CONNECT_SECONDS", 1)
+        with pytest.raises(Refusal, match="was lost. Run again"):
+            list(mapper(perceptron(), [("sample-01", {})]))
 
 
 def test_an_unreachable_scheduler():

@@ -14,7 +14,7 @@ import platform
 import socket
 import time
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -79,10 +79,16 @@ def _compare(who: str, package: str, theirs: object) -> None:
     def significant(version: object) -> list[str]:
         return str(version).split(".")[: 2 if package == "Python" else None]
 
+    if isinstance(theirs, OSError):
+        raise Refusal(f"{who} does not answer the scheduler. Open its port, or stop it.")
     ours = VERSIONS[package]()
     if significant(theirs) != significant(ours):
         has = f"no working {package}" if isinstance(theirs, Exception) else f"{package} {printable(str(theirs))}"
         raise Refusal(f"{who} has {has}, but this machine has {package} {ours}. Install the same there and restart it.")
+
+
+def _outcome(future: Any, timeout: float) -> Graded | str | BaseException:
+    return future.exception(timeout) or future.result(timeout)
 
 
 class _Cluster:
@@ -101,11 +107,14 @@ class _Cluster:
 
     @contextlib.contextmanager
     def _connection(self) -> Iterator[None]:
+        lost = Refusal(f"The scheduler at {self.address} was lost. Run again to finish the class.")
+        if self.client.status != "running":
+            raise lost
         try:
             yield
         except Exception as error:
             if isinstance(error, OSError | futures.CancelledError) or self.client.status != "running":
-                raise Refusal(f"The scheduler at {self.address} was lost. Run again to finish the class.") from None
+                raise lost from None
             raise
 
     def _ask(self, workers: set[str], function: Any, *arguments: Any) -> dict[str, Any]:
@@ -137,8 +146,9 @@ class _Cluster:
         return self.checked
 
     def _hand_out(self, ticket: str, job: Job) -> None:
-        workers = self._workers(RETURN_SECONDS)
-        self.holders = workers & self.holders | self._tell(workers - self.holders, _take_job, ticket, job)
+        with self._connection():
+            workers = self._workers(RETURN_SECONDS)
+            self.holders = workers & self.holders | self._tell(workers - self.holders, _take_job, ticket, job)
 
     def _until_grown(self, remaining: Iterator[Submission], size: int) -> Iterator[Submission]:
         while len(self.holders) <= 1.5 * size and (submission := next(remaining, None)):
@@ -153,35 +163,36 @@ class _Cluster:
             with self._connection():
                 return self.client.submit(_grade, ticket, files, pure=False)
 
-        def wait(running: list[Any], return_when: str) -> Any:
+        def patiently(call: Callable[..., Any], *arguments: Any, **options: Any) -> Any:
+            """Dask would wait for ever for a worker, so this looks at them now and then."""
+            seconds = 2
             with self._connection():
                 while True:
                     with contextlib.suppress(TimeoutError):
-                        return distributed.wait(running, timeout=2, return_when=return_when)
+                        return call(*arguments, timeout=seconds, **options)
                     self._hand_out(ticket, job)
+                    seconds += 1  # A large result may need longer to arrive.
 
+        wait = functools.partial(patiently, distributed.wait)
         self.holders = set()
         remaining = iter(submissions)
         returned: list[Submission] = []
         # A new round takes up what was handed back, and widens the window to the workers that have joined.
         while first := returned or list(itertools.islice(remaining, 1)):
-            with self._connection():
-                self._hand_out(ticket, job)
+            self._hand_out(ticket, job)
             returned, size = [], max(1, len(self.holders))
             items = ((item, item[1]) for item in itertools.chain(first, self._until_grown(remaining, size)))
             for (student, files), future in pool.windowed(submit, wait, items, 4 * size):
-                with self._connection():
-                    answer = future.exception() or future.result()
-                    if isinstance(answer, str):
-                        self.checked.discard(answer)  # A new worker can have the address of an old one.
-                        self.holders.discard(answer)
-                    if not isinstance(answer, Graded):
-                        self._hand_out(ticket, job)
-                if isinstance(answer, str):
-                    returned.append((student, files))
-                elif isinstance(answer, Graded):
+                answer = patiently(_outcome, future)
+                if isinstance(answer, Graded):
                     yield student, answer
+                elif isinstance(answer, str):
+                    self.checked.discard(answer)  # A new worker can have the address of an old one.
+                    self.holders.discard(answer)
+                    self._hand_out(ticket, job)
+                    returned.append((student, files))
                 else:
+                    self._hand_out(ticket, job)  # If an unfit worker has joined, this names it.
                     died = isinstance(answer, distributed.KilledWorker)
                     cause = "each worker that took it died" if died else f"{type(answer).__name__} on a worker"
                     yield student, fault(job.basis(digest(files)), cause)
