@@ -7,19 +7,20 @@ import re
 import subprocess
 import sys
 from dataclasses import replace
+from datetime import datetime
 from pathlib import Path
 from urllib.parse import unquote, urlsplit
 
 import pytest
 
 from autograder.batch.run import on_this_machine
-from autograder.building.build import build
 from autograder.commands import grading
 from autograder.pages import report
+from autograder.records import register
 from autograder.records.gradebook import Grade, Gradebook, Student
 from autograder.records.standing import Standing, Status, standings
 from autograder.sandbox.confine import mode_for_own_code
-from support import make_course, mistake, released, solved, submit
+from support import assignment, make_course, mistake, released, solved, submit
 
 pytestmark = pytest.mark.xdist_group("report")
 NAME = "backprop"
@@ -50,12 +51,12 @@ def graded(tmp_path_factory):
     with contextlib.redirect_stdout(io.StringIO()) as terminal:
         assert grading.grade(course, [NAME], mode_for_own_code(), on_this_machine(1))
     with Gradebook(course) as book:
-        found = standings(course, book, build(course, NAME).assignment)
+        found = standings(course, book, assignment(NAME))
     return course, terminal.getvalue(), {item.student.id: item for item in found}
 
 
-def page_for(course, people, **changes):
-    return report.page(course, replace(build(course, NAME).assignment, **changes), people)
+def page_for(course, people):
+    return report.page(course, assignment(NAME), people)
 
 
 def text(html, section):
@@ -121,7 +122,7 @@ def test_marks_that_a_person_gave_or_has_yet_to_give(graded):
     course, _, people = graded
     forgiven = with_line(people["sample-02"], 0, grade=Grade(0, manual=2, needs_review=True))
     waiting = replace(with_line(people["sample-04"], 0, grade=Grade()), status=Status.AWAITING)
-    late = replace(people["sample-01"], seconds_late=25 * 3600 + 1, penalty=2.5)
+    late = replace(people["sample-01"], timestamp=datetime(2026, 3, 9), seconds_late=25 * 3600 + 1, penalty=2.5)
     html = page_for(course, [late, forgiven, waiting])
     needs = text(html, "needs")
     assert re.search(r"Answer changed under your mark 1 [^(]*\(sample-02\) : output_error", needs)
@@ -130,6 +131,24 @@ def test_marks_that_a_person_gave_or_has_yet_to_give(graded):
     assert "2 passed, 1 awaiting a mark 100%" in text(html, "exercises")
     assert 'id="named"' not in html
     assert text(html, "everyone").endswith("(sample-01) 7.5 Sample 02 (sample-02) 10 Sample 04 (sample-04) 8 so far")
+
+
+def test_work_that_is_late_by_an_unknown_time(graded):
+    course, _, people = graded
+    unsure = replace(people["sample-02"], status=Status.AWAITING, cause="Canvas says late.", seconds_late=1)
+    html = page_for(course, [unsure])
+    assert re.search(
+        r"Late penalty unknown 1 .* : Canvas says late\. Late 1 .* : by an unknown time$", text(html, "needs")
+    )
+    assert "mean so far" in html
+
+
+def test_a_name_from_a_download_is_no_place_on_the_roster(graded, tmp_path):
+    course, people = make_course(tmp_path, NAME), graded[2]
+    receipt = register.Receipt("Canvas", "40117", made_up=True)
+    register.save(course, NAME, register.Register(receipts={"sample-04": receipt}))
+    html = page_for(course, [people["sample-02"], people["sample-04"]])
+    assert re.fullmatch(r"What needs you Not on the roster 1 [^(]*\(sample-04\)", text(html, "needs"))
 
 
 def test_nobody_is_off_a_roster_that_does_not_exist(graded):

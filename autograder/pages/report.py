@@ -15,6 +15,7 @@ from autograder.notebooks.files import printable
 from autograder.notebooks.lesson import Assignment, Role
 from autograder.pages.markup import number, templates
 from autograder.records.gradebook import Key
+from autograder.records.people import provisional
 from autograder.records.standing import Line, Standing, Status
 from autograder.selfcheck import FAILED, NOT_ATTEMPTED, PASSED, Verdict
 
@@ -74,6 +75,7 @@ def page(course: Course, assignment: Assignment, standings: Sequence[Standing], 
         needs=report.needs(),
         warnings=warnings,
         share=_share,
+        provisional=any(item.status is Status.AWAITING for item in marked),
     )
 
 
@@ -128,6 +130,9 @@ def _duration(seconds: float) -> str:
 class _Report:
     def __init__(self, course: Course, assignment: Assignment, standings: Sequence[Standing]) -> None:
         self.assignment, self.standings = assignment, standings
+        # Grading puts every id into the gradebook, so only a name or an address shows that it came from a roster.
+        students = (item.student for item in standings)
+        self.enrolled = {item.id for item in students if item.email or item.name != item.id} - provisional(course)
         self.feedback = Path(os.path.relpath(course.feedback(), course.report(assignment.name).parent)).as_posix()
         self.exercises: dict[Key, Exercise] = {}
         for lesson in assignment.lessons:
@@ -180,22 +185,21 @@ class _Report:
     def needs(self) -> dict[str, list[Person]]:
         """The students whom a person should look at, by reason. The template says what to do about each."""
         found: dict[str, list[Person]] = defaultdict(list)
-        # Grading puts every id into the gradebook, so only a name or an address shows that it came from a roster.
-        enrolled = {
-            item.student.id for item in self.standings if item.student.email or item.student.name != item.student.id
-        }
         for item in self.standings:
             if item.status in (Status.UNGRADABLE, Status.NOT_GRADED, Status.MISSING):
                 found[item.status].append(self.person(item, item.cause))
+            elif item.cause:
+                found["time unknown"].append(self.person(item, item.cause))
             awaiting = [line for line in item.lines if line.points and line.grade.score is None]
             for reason, lines in ((Status.AWAITING, awaiting), ("changed", item.to_review)):
                 if lines:
                     found[reason].append(self.person(item, ", ".join(line.grade_id for line in lines), lines[0]))
             if item.seconds_late:
                 penalty = f", {number(item.penalty)} taken off" if item.penalty else ""
-                found["late"].append(self.person(item, f"by {_duration(item.seconds_late)}{penalty}"))
+                by = f"by {_duration(item.seconds_late)}" if item.timestamp else "by an unknown time"
+                found["late"].append(self.person(item, by + penalty))
             if item.notes:
                 found["repaired"].append(self.person(item, " ".join(itertools.chain(*item.notes.values()))))
-            if enrolled and item.student.id not in enrolled and item.status is not Status.MISSING:
+            if self.enrolled and item.student.id not in self.enrolled and item.status is not Status.MISSING:
                 found["not enrolled"].append(self.person(item))
         return dict(found)
