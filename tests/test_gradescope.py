@@ -15,6 +15,7 @@ from pathlib import Path
 import pytest
 
 from autograder.commands.gradescope import write_zip
+from autograder.course import write
 from autograder.errors import Refusal
 from autograder.marking.result import AWAITS_MARK, Basis, Mark, Outcome, Result, Sheet
 from autograder.notebooks.lesson import Role
@@ -24,7 +25,7 @@ from autograder.selfcheck import PASSED, Verdict
 from support import as_bytes, assignment, configure, make_course, mistake, solved
 
 pytestmark = pytest.mark.xdist_group("gradescope")
-NAME = "backprop"
+NAME = "perceptron"
 WITHOUT_LANDLOCK = """
 import errno, os, sys, pyseccomp
 rules = pyseccomp.SyscallFilter(pyseccomp.ALLOW)
@@ -108,7 +109,7 @@ def root(archive):
 
 
 def hand_in(root, notebook, *before):
-    (root / "autograder/submission/Backprop (1).ipynb").write_bytes(as_bytes(notebook))
+    (root / "autograder/submission/Perceptron (1).ipynb").write_bytes(as_bytes(notebook))
     (root / "autograder/submission_metadata.json").write_text('{"users": [{"name": "Sample One"}]}')
     (root / "autograder/results/results.json").unlink(missing_ok=True)
     # Nothing may rest on permissions that were set while the image was built.
@@ -127,8 +128,8 @@ def test_a_submission_is_marked_and_kept_from_the_secrets(root, landlock):
     private = ["source/assignment/checks.py", "source/assignment.json", f"source/solution/{NAME}.ipynb"]
     paths = [(f"autograder/{name}", "r") for name in (*private, "submission_metadata.json", "results/results.json")]
     paths += [("autograder/results/results.json", "a"), ("tmp/autograder.zip", "r"), ("public.txt", "r")]
-    slip, answer = mistake(NAME, "output_error")
-    notebook = solved(NAME, output_error=answer)
+    slip, answer = mistake(NAME, "predict")
+    notebook = solved(NAME, predict=answer)
     for source in (LOOKS_AROUND.format(root=str(root), paths=paths), "hoard = bytearray(400_000_000)"):
         notebook["cells"].append({"cell_type": "code", "metadata": {}, "outputs": [], "source": source})
 
@@ -138,8 +139,10 @@ def test_a_submission_is_marked_and_kept_from_the_secrets(root, landlock):
     assert "needed more than 300 MB of memory" in results["output"]
     assert results["score"] == 8
     tests = results["tests"]
-    assert [(test["score"], test["max_score"]) for test in tests] == [(0, 2), (2, 2), (2, 2), (4, 4)]
-    assert [test["status"] for test in tests] == ["failed", "passed", "passed", "passed"]
+    points = [part.points for part in assignment(NAME).lessons[0].parts if part.role is Role.TEST]
+    assert [test["max_score"] for test in tests] == points
+    assert [test["score"] for test in tests] == [0, *points[1:]]
+    assert [test["status"] for test in tests] == ["failed"] + ["passed"] * len(points[1:])
     assert slip in tests[0]["output"]
     assert {results[key] for key in ("output_format", "test_output_format", "test_name_format")} == {"text"}
     assert all((root / name).exists() for name, _ in paths)
@@ -163,9 +166,9 @@ def test_the_zip_holds_what_grading_needs_and_no_more(archive):
 
 
 def test_a_course_s_own_imports_and_limits_go_along(course, tmp_path, capsys):
-    with (course.source("perceptron") / "checks.py").open("a") as file:
+    with (course.source(NAME) / "checks.py").open("a") as file:
         file.write("\nimport iniconfig\n")
-    write_zip(configure(course, "c.Limits.memory_mb = 1000"), "perceptron", tmp_path / "own.zip")
+    write_zip(configure(course, "c.Limits.memory_mb = 1000"), NAME, tmp_path / "own.zip")
     with zipfile.ZipFile(tmp_path / "own.zip") as opened:
         assert f"iniconfig=={metadata.version('iniconfig')}" in opened.read("requirements.txt").decode().split()
         limits = gradescope.Bundle.model_validate_json(opened.read(gradescope.BUNDLE)).limits
@@ -173,12 +176,24 @@ def test_a_course_s_own_imports_and_limits_go_along(course, tmp_path, capsys):
     assert "at least 1468 MB" in capsys.readouterr().out
 
 
+def test_a_private_library_is_not_fetched_by_its_name(course, tmp_path, monkeypatch):
+    record = tmp_path / "sample_library-1.0.dist-info"
+    write(record / "METADATA", "Name: sample-library\nVersion: 1.0\n")
+    write(record / "top_level.txt", "sample_library\n")
+    write(record / "direct_url.json", json.dumps({"url": tmp_path.as_uri(), "dir_info": {}}))
+    monkeypatch.syspath_prepend(tmp_path)
+    with (course.source(NAME) / "checks.py").open("a") as file:
+        file.write("\ndef later():\n    import sample_library\n")
+    with pytest.raises(Refusal, match="imports `sample_library`"):
+        write_zip(course, NAME, tmp_path / "own.zip")
+
+
 def test_the_zip_goes_neither_to_students_nor_over_another_file(course):
-    for folder in (course.release("perceptron"), course.source("perceptron"), course.feedback("sample-01")):
+    for folder in (course.release(NAME), course.source(NAME), course.feedback("sample-01")):
         with pytest.raises(Refusal, match="go to students"):
-            write_zip(course, "perceptron", folder / "grader.zip")
+            write_zip(course, NAME, folder / "grader.zip")
     with pytest.raises(Refusal, match="is not an autograder's zip"):
-        write_zip(course, "perceptron", course.gradebook)
+        write_zip(course, NAME, course.gradebook)
 
 
 def test_a_written_answer_is_left_for_the_instructor():
@@ -204,6 +219,6 @@ def test_a_grader_that_stops_leaves_a_result_without_a_score(tmp_path):
 
 def test_the_build_fails_if_the_solution_does(root):
     path = root / "autograder/source/solution" / f"{NAME}.ipynb"
-    path.write_bytes(as_bytes(solved(NAME, output_error=mistake(NAME, "output_error")[1])))
+    path.write_bytes(as_bytes(solved(NAME, predict=mistake(NAME, "predict")[1])))
     done = run_script(root, root / "autograder" / "run_autograder", "--solution")
-    assert done.returncode == 1 and "the solution does not pass 'The error at the output'" in done.stderr
+    assert done.returncode == 1 and "the solution does not pass" in done.stderr

@@ -4,7 +4,7 @@ import io
 import stat
 import sys
 import zipfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from importlib import metadata
 from pathlib import Path
@@ -89,6 +89,8 @@ def _contents(course: Course, assignment: Assignment, limits: Limits) -> Files:
     modules = set(assignment.imports)
     for name, content in source.items():
         modules |= imported_modules(content.decode("utf-8-sig", "replace")) if name.endswith(".py") else set()
+    own = {name.split("/")[1].removesuffix(".py") for name in source}
+    libraries = {module.partition(".")[0] for module in modules} - {*sys.stdlib_module_names, *own, "autograder"}
     solution = {
         f"{SOLUTION}/{file}": sample.filled_in(
             (course.release(assignment.name) / file).read_bytes(), sample.solution(lesson)
@@ -101,7 +103,7 @@ def _contents(course: Course, assignment: Assignment, limits: Limits) -> Files:
         # A checkout on Windows may have changed the line ends.
         **{name: (scripts / name).read_bytes().replace(b"\r\n", b"\n") for name in SCRIPTS},
         "python-version": f"{sys.version_info.major}.{sys.version_info.minor}\n".encode(),
-        "requirements.txt": "".join(f"{pin}\n" for pin in _pins(modules)).encode(),
+        "requirements.txt": "".join(f"{pin}\n" for pin in _pins(libraries)).encode(),
         BUNDLE: bundle.model_dump_json().encode(),
         # Notebooks can read the package, so it goes without the starter assignment and that one's solution.
         **_tree(PACKAGE, "package/autograder", "starter"),
@@ -119,12 +121,22 @@ def _requirements(name: str, extras: Iterable[str] = ()) -> list[Requirement]:
     ]
 
 
+def _providers(modules: set[str]) -> Iterator[Requirement]:
+    installed = metadata.packages_distributions()
+    for module in sorted(modules):
+        for found in map(metadata.distribution, installed.get(module, ())):
+            # Under its name an index has nothing, or a stranger's code. conda leaves the same record of its builds.
+            if found.read_text("direct_url.json") and "conda" not in (found.read_text("INSTALLER") or ""):
+                raise Refusal(
+                    f"The assignment imports `{module}`, which was installed from a folder, file or repository that "
+                    "Gradescope cannot get. Put its code beside the notebook, or install it by name."
+                )
+            yield Requirement(found.name)
+
+
 def _pins(modules: set[str]) -> list[str]:
     """This machine's versions of all that grading needs, and of what provides these modules."""
-    pending = [item for item in _requirements("set16") if item.name not in NOT_FOR_GRADING]
-    others = {module.partition(".")[0] for module in modules} - {*sys.stdlib_module_names, "autograder"}
-    providers = metadata.packages_distributions()
-    pending += [Requirement(name) for module in others for name in providers.get(module, ())]
+    pending = [*(item for item in _requirements("set16") if item.name not in NOT_FOR_GRADING), *_providers(modules)]
     pins: dict[str, str] = {}
     seen = set()
     while pending:
