@@ -10,7 +10,7 @@ class Limits:
     submission_mb: float = 50  # all files, with zips unpacked
     files: float = 1000
     cells: float = 2000
-    code_mb: float = 1  # in one notebook
+    text_mb: float = 1  # the code and Markdown of one notebook, without pictures
     # Seconds are CPU time plus time asleep. Waiting for a busy machine does not count.
     cell_seconds: float = 20
     exercise_seconds: float = 10

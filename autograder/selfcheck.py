@@ -294,7 +294,8 @@ def _value_difference(label: str, yours: Any, expected: Any, tolerance: Any, exc
             return f"Every entry of {label} is off by {shift:.4g}."
     worst = tuple(int(index) for index in np.unravel_index(np.argmax(excess), excess.shape))
     place = f"The worst entry of {label} is at {list(worst)}:" if expected.size > 1 else f"For {label}"
-    within = "" if tolerance is None else f", within {np.min(tolerance):g}"
+    side = int(yours[worst] > expected[worst])
+    within = "" if tolerance is None else f", within {np.broadcast_to(tolerance, 2)[side]:g}"
     return f"{place} you have {yours[worst]:.6g}, where {expected[worst]:.6g} is expected{within}."
 
 
@@ -327,13 +328,20 @@ Call = Callable[..., Any]  # Gives an answer's plain result for plain inputs, or
 
 
 @contextlib.contextmanager
+def tolerant() -> Iterator[None]:
+    """Hides warnings, even if the notebook has turned them into errors. An answer that listens still hears them."""
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("always")
+        warnings.showwarning = lambda *args, **kwargs: None
+        yield
+
+
+@contextlib.contextmanager
 def quiet() -> Iterator[None]:
-    """Hides prints and warnings, which cost no marks."""
+    """Hides prints too."""
     sink = io.StringIO()
-    with contextlib.redirect_stdout(sink), contextlib.redirect_stderr(sink), warnings.catch_warnings(record=True):
-        warnings.simplefilter("always")  # Still issued, for an answer that listens for them.
-        with np.errstate(all="ignore"):
-            yield
+    with contextlib.redirect_stdout(sink), contextlib.redirect_stderr(sink), tolerant():
+        yield
 
 
 def evaluate(namespace: Mapping[str, Any], rules: Rules, inputs: Sequence[Any]) -> Any:

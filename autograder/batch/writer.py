@@ -45,6 +45,9 @@ class Writer:
         name = self.assignment.name
         for file, content in {**graded.files, **(self._pictures if graded.files else {})}.items():
             write(self.course.autograded(student, name) / file, content)
+        for path in self.course.autograded(student, name).glob("*.py"):
+            if path.name not in graded.files:  # a helper file of an earlier attempt
+                path.unlink()
         for notebook, body in graded.bodies.items():
             write(results.body_path(self.course, student, name, notebook), body)
         self._queue(student, graded.result, results.load(self.course, student, name))

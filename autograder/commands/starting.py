@@ -2,7 +2,7 @@
 
 import re
 import shutil
-from importlib import metadata, resources
+from importlib import metadata
 from pathlib import Path
 
 import autograder
@@ -70,7 +70,7 @@ def new(course: Course, name: str) -> None:
         raise Refusal(f"{name!r} will not do as a name: use letters, digits, - and _.")
     if course.source(name).exists():
         raise Refusal(f"{near(course.source(name))} already exists.")
-    starter = resources.files("autograder.building") / "starter"
+    starter = kit() / "starter"
     write(course.source(name) / f"{name}.ipynb", (starter / "lesson.ipynb").read_bytes())
     write(course.source(name) / "checks.py", (starter / "checks.py").read_bytes())
     say(f"Made {near(course.source(name))}. Edit {name}.ipynb and checks.py there, then run: set16 verify {name}")

@@ -1,19 +1,21 @@
 """Reads the cells out of a notebook file, however untidy. nbformat would refuse much of what is worth grading."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Any, Literal
 
 from autograder.errors import Ungradable
 from autograder.limits import MB, Limits
 
+DATA_URL = re.compile(r"data:image/[a-z+]{1,9};base64,([A-Za-z0-9+/=]*)")
 SIGNATURES = {b"%PDF": "a PDF", b"PK\x03\x04": "a zip or Office file", b"<": "a web page", b"{\\rtf": "rich text"}
 
 
 @dataclass(frozen=True)
 class Output:
     kind: Literal["stream", "text", "png", "error"]
-    data: str
+    data: str  # A picture is in base64. A pasted one may be a JPEG, which browsers show under either name.
 
 
 @dataclass(frozen=True)
@@ -50,15 +52,23 @@ def _output(node: Any) -> Output | None:
     return None
 
 
+def _pasted_pictures(node: Any, source: str) -> list[Output]:
+    """Jupyter keeps a picture that is pasted into Markdown as an attachment, and Colab as a data URL."""
+    attachments = _field(node, "attachments")
+    bundles = attachments.values() if isinstance(attachments, dict) else ()
+    attached = [text_of(_field(bundle, kind)) for bundle in bundles for kind in ("image/png", "image/jpeg")]
+    return [Output("png", data) for data in [*attached, *DATA_URL.findall(source)] if data]
+
+
 def _cell(node: Any) -> Cell:
-    outputs = _field(node, "outputs")
-    return Cell(
-        kind="code" if _field(node, "cell_type") == "code" else "markdown",
-        source=text_of(_field(node, "source")),
-        id=text_of(_field(node, "id")),
-        grade_id=text_of(_field(node, "metadata", "nbgrader", "grade_id")),
-        outputs=tuple(filter(None, map(_output, outputs[:100]))) if isinstance(outputs, list) else (),
-    )
+    source, saved = text_of(_field(node, "source")), _field(node, "outputs")
+    kind = "code" if _field(node, "cell_type") == "code" else "markdown"
+    if kind == "code":
+        outputs = list(filter(None, map(_output, saved[:100]))) if isinstance(saved, list) else []
+    else:
+        outputs, source = _pasted_pictures(node, source), DATA_URL.sub("pasted", source)
+    grade_id = text_of(_field(node, "metadata", "nbgrader", "grade_id"))
+    return Cell(kind, source, text_of(_field(node, "id")), grade_id, tuple(outputs))
 
 
 def read_cells(name: str, content: bytes, limits: Limits) -> list[Cell]:
@@ -81,10 +91,6 @@ def read_cells(name: str, content: bytes, limits: Limits) -> list[Cell]:
     if len(nodes) > limits.cells:
         raise Ungradable(f"{name} has {len(nodes)} cells; the limit is {limits.cells:g}.")
     cells = [_cell(node) for node in nodes]
-    # Colab pastes a picture into Markdown as a data URL, so only code has to fit; longer text is cut.
-    if sum(len(cell.source) for cell in cells if cell.kind == "code") > limits.code_mb * MB:
-        raise Ungradable(f"{name} holds more than {limits.code_mb:g} MB of code.")
-    room = int(limits.code_mb * MB) // max(10, sum(len(cell.source) > 400 for cell in cells))
-    return [
-        cell if cell.kind == "code" else Cell(cell.kind, cell.source[:room], cell.id, cell.grade_id) for cell in cells
-    ]
+    if sum(len(cell.source) for cell in cells) > limits.text_mb * MB:
+        raise Ungradable(f"{name} holds more than {limits.text_mb:g} MB of code and text.")
+    return cells

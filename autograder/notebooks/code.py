@@ -75,17 +75,24 @@ def _parse(source: str) -> Code:
     return Code(tuple(statements), frozenset(binds), frozenset(_global_reads(table)) - binds - vars(builtins).keys())
 
 
-@functools.lru_cache(maxsize=512)
 def analyse(source: str) -> Code:
+    # Given cells recur in every submission. A syntax tree is large, so long cells are not kept.
+    return _remembered(source) if len(source) < 5000 else _analyse(source)
+
+
+def _analyse(source: str) -> Code:
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
-        for text in (source, MAGIC.sub(_unmagic, source), MAGIC.sub(_unmagic, source).strip()):
+        for text in dict.fromkeys((source, masked := MAGIC.sub(_unmagic, source), masked.strip())):
             try:
                 return _parse(text)
             except (SyntaxError, ValueError, RecursionError, MemoryError):
                 continue
     # Broken code still shows which answer it was meant to be.
     return Code((), frozenset(re.findall(r"^def[ \t]+(\w+)", source, re.MULTILINE)), frozenset())
+
+
+_remembered = functools.lru_cache(maxsize=256)(_analyse)
 
 
 def essence(source: str) -> str:

@@ -1,6 +1,7 @@
 """Finds which of a student's cells is which cell of the released notebook."""
 
 import bisect
+import functools
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
@@ -34,6 +35,7 @@ class Match:
         self.spare = {index for index, text in enumerate(self.texts) if not text}  # empty cells and plain copies
         self.stubs: dict[int, int] = {}  # answer cells that were left as released
         self.more_text: dict[int, list[int]] = {}  # further cells of a written answer
+        self.defined_by = functools.cache(self._defined_by)
         self.labelled = self._label()
         self._match_given()
         self._match_answers()
@@ -54,7 +56,7 @@ class Match:
         tests = (index for index in range(slot, len(self.parts)) if self.parts[index].role is Role.TEST)
         return next(tests, len(self.parts))
 
-    def defined_by(self, source: str) -> frozenset[str]:
+    def _defined_by(self, source: str) -> frozenset[str]:
         starred = re.findall(r"^(?:from +(\w+) +import +\*|%run +(?:-i +)?(\w+)\.py)", source, re.MULTILINE)
         helpers = (self.files.get(f"{first or second}.py", b"") for first, second in starred)
         return analyse(source).defines.union(

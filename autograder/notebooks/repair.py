@@ -1,6 +1,8 @@
 """Rebuilds a student's notebook on the frame of the released one, in the order in which it will run."""
 
 import ast
+import functools
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
@@ -27,11 +29,11 @@ class Step:
     def role(self) -> Role | None:
         return self.part.role if self.part else None
 
-    @property
+    @functools.cached_property
     def binds(self) -> frozenset[str]:
         return analyse(self.source).binds if self.kind == "code" else frozenset()
 
-    @property
+    @functools.cached_property
     def reads(self) -> frozenset[str]:
         return analyse(self.source).reads if self.kind == "code" else frozenset()
 
@@ -70,8 +72,9 @@ def _arrange(match: Match) -> Iterator[Step]:
         if part.role is Role.ANSWER:
             if part.kind == "code" and cell not in match.labelled.get(index, ()) and index in match.stubs:
                 yield Step("code", part.source, hidden=True)  # The stub may hold given lines too.
-            more = [match.cells[extra].source for extra in match.more_text.get(index, ())]
-            yield replace(step, source="\n\n".join([theirs.source, *more]))
+            whole = [match.cells[each] for each in (cell, *match.more_text.get(index, ()))]
+            saved = tuple(output for each in whole for output in each.outputs)
+            yield replace(step, source="\n\n".join(each.source for each in whole), saved=saved)
         elif match.texts[cell] == match.released[index]:
             yield step
         elif not part.locked and theirs.kind == part.kind:
@@ -122,19 +125,24 @@ def _gather_rest(answer: Step, steps: list[Step], match: Match) -> list[str]:
 
 def _gather_needs(answer: Step, steps: list[Step]) -> list[str]:
     """Sees that whatever an answer reads has run before it, though it be an illustration or a later cell."""
+    binders = defaultdict(list)
+    for step in steps:
+        for name in step.binds:
+            binders[name].append(step)
     notes, pending, seen = [], [answer], {answer}
     while pending:
         step = pending.pop()
-        for name in sorted(step.reads):
-            place = steps.index(step)
-            earlier = [other for other in steps[:place] if name in other.binds]
-            later = [other for other in steps[place:] if other.part is None and name in other.binds]
+        places = {other: place for place, other in enumerate(steps)}
+        for name in sorted(step.reads & binders.keys()):
+            candidates = sorted(binders.pop(name), key=places.__getitem__)
+            earlier = [other for other in candidates if places[other] < places[step]]
+            later = [other for other in candidates if other.part is None]
             running = [other for other in earlier if not other.skip]
             source = (running or earlier)[-1] if earlier else later[0] if later else None
             if source is None or source in seen or (source.part and not source.skip):
                 continue
             if not earlier:
-                steps.insert(place, steps.pop(steps.index(source)))
+                steps.insert(steps.index(step), steps.pop(steps.index(source)))
                 notes.append(f"Cell {source.number} was run earlier, because an answer needs its `{name}`.")
             source.skip = False
             seen.add(source)

@@ -88,7 +88,7 @@ def plain(text: str) -> str:
 def png(data: str) -> str:
     """Base64 for a picture, or nothing if it is anything else."""
     data = data.replace("\n", "")
-    return data if data.startswith("iVBORw0KGgo") and re.fullmatch(r"[A-Za-z0-9+/]+=*", data) else ""
+    return data if data.startswith(("iVBORw0KGgo", "/9j/")) and re.fullmatch(r"[A-Za-z0-9+/]+=*", data) else ""
 
 
 def ticks(text: str) -> Markup:

@@ -89,7 +89,7 @@ class _Child:
     def call(self, name: str, decimals: int | None, inputs: Any, borrow: list[str]) -> Message:
         rules = selfcheck.Rules(name, decimals=decimals)
         try:
-            with self.borrowing(name, borrow):
+            with self.borrowing(name, borrow), selfcheck.tolerant():
                 return {"value": selfcheck.evaluate(self.shell.user_ns, rules, selfcheck.decode(inputs))}
         except selfcheck.Fault as fault:
             if isinstance(fault.__cause__, MemoryError):

@@ -22,6 +22,7 @@ from autograder.sandbox import launch
 from autograder.sandbox.confine import Mode
 
 TICK = 0.05  # seconds between looks at a child that is at work
+MOST_THREADS = 200
 LOAN_SECONDS = 0.0005  # charged for each borrowed call, so that their number is bounded
 
 
@@ -192,6 +193,8 @@ class Session:
             asleep = process.status() not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
             spent, self._cpu = cpu - self._cpu, cpu
             self.charge(max(spent, min(waited, 2 * TICK) if asleep else 0))
+            if process.num_threads() > MOST_THREADS:
+                raise Died(f"started more than {MOST_THREADS} threads")
             if waited >= TICK:
                 self._check_disk()
 

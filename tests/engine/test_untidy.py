@@ -131,6 +131,19 @@ def test_a_syntax_error_in_an_answer_is_the_reason_given():
     assert "line 1 with SyntaxError" in marks(result)["predict"].verdict.detail
 
 
+def test_warnings_turned_into_errors_cost_nothing():
+    strict = "import warnings\nwarnings.simplefilter('error')\nnp.seterr(all='raise')\n"
+    predict = "def predict(X, w, t):\n    np.exp(1e4), warnings.warn('hm')\n    return X @ w >= t"
+    assert scores(graded(solved(predict=strict + predict)).result) == FULL
+
+
+@pytest.mark.parametrize("source", ["a" + ".b" * 10**5, "1+" * 10**5 + "1", "(" * 10**5, "-" * 10**5 + "1"], ids=len)
+def test_code_too_deep_to_parse_is_only_a_broken_cell(source):
+    nb = notebook()
+    nb.cells.insert(4, code(source))
+    assert scores(graded(nb.files()).result) == FULL
+
+
 def test_an_answer_made_to_fit_an_earlier_slip_passes():
     signs = "def predict(X, w, t):\n    return np.where(X @ w >= t, 1, -1)"
     update = "def update(w, x, y, eta, t):\n    return w + eta * (y - (predict(x[None], w, t)[0] + 1) / 2) * x"
@@ -196,6 +209,17 @@ def test_of_several_notebooks_the_exact_name_wins_and_then_the_fullest():
     assert scores(graded({"p (2).ipynb": MIXED, "p (10).ipynb": solved()}).result) == FULL
 
 
+@pytest.mark.parametrize("editor", ["Jupyter", "Colab"])
+def test_a_picture_pasted_into_a_written_answer_is_kept(editor):
+    nb, picture = notebook(), "iVBORw0KGgo" + "A" * 2 * 10**6
+    if editor == "Jupyter":
+        nb.find("why-xor").update(source="![](attachment:a.png)", attachments={"a.png": {"image/png": picture}})
+    else:
+        nb.find("why-xor").update(source=f"![](data:image/png;base64,{picture})")
+    done = graded(nb.files())
+    assert picture in done.bodies["perceptron"] and picture in done.files["perceptron.ipynb"].decode()
+
+
 def stripped(tree):
     nb = Notebook.__new__(Notebook)
     nb.tree, nb.cells = tree, tree["cells"]
@@ -215,7 +239,7 @@ UNGRADABLE = {
     "broken zip": (lambda: {"a.zip": b"PK\3\4 and no more"}, "could not be opened"),
     "deep": (lambda: b"[" * 10**6, "nested too deeply"),
     "many cells": (lambda: {"cells": [code("1")] * 2001}, "the limit is 2000"),
-    "much code": (lambda: {"cells": [code("1\n" * 10**6)]}, "more than 1 MB of code"),
+    "much code": (lambda: {"cells": [code("1\n" * 10**6)]}, "more than 1 MB of code and text"),
     "zip bomb": (lambda: {"a.zip": zipped({"perceptron.ipynb": bytes(51 * 10**6)})}, "more than 50 MB"),
     "many files": (lambda: {"a.zip": zipped({f"{i}": b"" for i in range(1001)})}, "more than 1000 files"),
     "zip that climbs out": (lambda: {"a.zip": zipped({"../perceptron.ipynb": as_bytes(solved())})}, "no notebook"),
