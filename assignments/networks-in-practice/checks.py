@@ -1,5 +1,6 @@
 """Hidden checks for networks-in-practice."""
 
+import re
 import warnings
 
 import numpy as np
@@ -550,39 +551,32 @@ return w, m, v, t
 )
 
 
-def validation_curve(w, X, y, X_val, y_val, orders, batch_size, rate):
-    """The AP after each epoch, or None if rounding could swap two validation rows. It avoids scikit-learn for speed."""
-    state, curve = (w, 0 * w, 0 * w, 0), []
+def story_of(w, X, y, X_val, y_val, orders, batch_size, rate, patience):
+    """A sign for each epoch run: + for a new best, ^ for a lesser rise, - for a fall. Empty if there is a near tie."""
+    state, curve, story = (w, 0 * w, 0 * w, 0), [0], ""
     for order in orders:
         state = reference.run_epoch(*state, X, y, order, batch_size, rate)
         scores = reference.probability(state[0], X_val)
-        if np.abs(scores[y_val == 1, None] - scores[y_val == 0]).min() < 1e-5 or len(set(scores)) < len(scores):
-            return None
         ranks = 1 + np.flatnonzero(y_val[np.argsort(-scores)])
-        curve.append(np.mean(np.arange(1, len(ranks) + 1) / ranks))
-    return np.array(curve)
+        score = np.mean(np.arange(1, len(ranks) + 1) / ranks)  # AP, ten times as fast as scikit-learn's.
+        if np.diff(np.sort(scores)).min() < 1e-5 or min(abs(score - max(curve)), abs(score - curve[-1])) < 1e-4:
+            return ""
+        story += "+" if score > max(curve) else "^" if score > curve[-1] else "-"
+        curve.append(score)
+        if "+" not in story[-patience:]:
+            break
+    return story
 
 
-def training_run(rng, epochs, patience, wanted):
-    """Inputs whose validation curve, free of near ties, has the wanted story: + for a new best, - for any other."""
+def training_run(rng, epochs, patience, pattern):
+    """Inputs whose story fits a regular expression."""
     while True:
-        (X, y), (X_val, y_val) = labelled(rng, 16, 3), labelled(rng, 20, 3)
-        orders = np.array([rng.permutation(16) for _ in range(epochs)])
-        inputs = dict(w=some_weights(rng, 3, 5), X=X, y=y, X_val=X_val, y_val=y_val, orders=orders)
-        inputs.update(batch_size=int(rng.integers(6, 8)), rate=rng.uniform(0.1, 0.2))
-        curve = validation_curve(**inputs)
-        if curve is None:
-            continue
-        lead = curve[1:] - np.maximum.accumulate(curve)[:-1]
-        story = "+" + "".join(np.where(lead > 0, "+", "-"))
-        if np.abs(lead).min() > 1e-4 and wanted(story, curve):
-            return dict(**inputs, patience=patience)
-
-
-def recovers_then_stops(story, curve):
-    """A dip, a new best, then two poor epochs of which the second is the better, with epochs to spare."""
-    end = story.find("--")
-    return 0 < end < len(story) - 3 and "-+" in story[:end] and curve[end + 1] - curve[end] > 1e-4
+        (X, y), (X_val, y_val) = labelled(rng, 8, 3), labelled(rng, 20, 3)
+        orders = rng.permuted(np.tile(np.arange(8), (epochs, 1)), axis=1)
+        inputs = dict(w=some_weights(rng, 3, 8), X=X, y=y, X_val=X_val, y_val=y_val, orders=orders)
+        inputs.update(batch_size=5, rate=rng.uniform(0.1, 0.2), patience=patience)
+        if re.fullmatch(pattern, story_of(**inputs)):
+            return inputs
 
 
 @exercise(points=3, returns=("best_w", "history"))
@@ -592,8 +586,9 @@ def train(rng):
     rows = dict(X=np.array([[1.0], [3]]), y=np.array([0, 1]), X_val=np.array([[2.0], [4]]), y_val=np.array([0, 1]))
     orders = np.array([[0, 1], [1, 0], [0, 1], [1, 0], [0, 1], [1, 0]])
     yield dict(w=np.array([1.0, 0, 1, 0]), **rows, orders=orders, batch_size=1, rate=0.1, patience=3)
-    yield training_run(rng, 9, 2, recovers_then_stops)
-    yield training_run(rng, 4, 4, lambda story, curve: story.startswith("++") and story.endswith("-"))
+    yield training_run(rng, 9, 2, r"(?=.{,7}$).*-\+.*")  # It recovers from a dip, and stops with epochs to spare.
+    yield training_run(rng, 7, 2, r".{1,3}-\^")  # It stops although the last epoch was a rise.
+    yield training_run(rng, 4, 4, r"\+\+.[-^]")  # It runs out of epochs, past its best.
 
 
 for edit in [{"return best_w": "return w"}, {"return best_w": "return (best_w if waited == patience else w)"}]:

@@ -62,9 +62,9 @@ class Fault(Exception):
 
 def encode(value: Any, depth: int = 0) -> Any:
     """A JSON form of `value`."""
-    if value is None or isinstance(value, (str, bool, int, float)):
-        return value
-    if isinstance(value, np.bool_):
+    if value is None or isinstance(value, str):
+        return value and str(value)
+    if isinstance(value, (bool, np.bool_)):
         return bool(value)
     if isinstance(value, numbers.Real):
         return int(value) if isinstance(value, numbers.Integral) else float(value)
@@ -115,6 +115,7 @@ def copied(values: Iterable[Any]) -> list[Any]:
 def show(value: Any, room: int = 600) -> str:
     """A short text for a plain value."""
     if isinstance(value, np.ndarray) and value.ndim:
+        value = value + 0.0 if value.dtype.kind == "f" else value  # No "-0."
         text = np.array2string(value, precision=4, suppress_small=True, threshold=30, edgeitems=2, separator=", ")
     elif isinstance(value, (float, np.ndarray)):
         text = f"{float(value):.5g}"
@@ -254,7 +255,8 @@ def distance(yours: Any, other: Any, trial: Trial, rules: Rules, both_sides: boo
     except Fault:
         return np.inf
     leaves = _leaves(yours, other, trial.tolerance, "", rules.returns)
-    return max((_excess(a, b, allowed, both_sides).max(initial=0) for _, a, b, allowed in leaves), default=0.0)
+    worst = np.max([0, *(_excess(a, b, allowed, both_sides).max(initial=0) for _, a, b, allowed in leaves)])
+    return np.inf if np.isnan(worst) else float(worst)
 
 
 def difference(yours: Any, trial: Trial, rules: Rules) -> str | None:
@@ -292,7 +294,8 @@ def _value_difference(label: str, yours: Any, expected: Any, tolerance: Any, exc
             return f"Every entry of {label} is off by {shift:.4g}."
     worst = tuple(int(index) for index in np.unravel_index(np.argmax(excess), excess.shape))
     place = f"The worst entry of {label} is at {list(worst)}:" if expected.size > 1 else f"For {label}"
-    within = "" if tolerance is None else f", within {np.min(tolerance):g}"
+    side = int(yours[worst] > expected[worst])
+    within = "" if tolerance is None else f", within {np.broadcast_to(tolerance, 2)[side]:g}"
     return f"{place} you have {yours[worst]:.6g}, where {expected[worst]:.6g} is expected{within}."
 
 
@@ -325,13 +328,20 @@ Call = Callable[..., Any]  # Gives an answer's plain result for plain inputs, or
 
 
 @contextlib.contextmanager
+def tolerant() -> Iterator[None]:
+    """Hides warnings, even if the notebook has turned them into errors. An answer that listens still hears them."""
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("always")
+        warnings.showwarning = lambda *args, **kwargs: None
+        yield
+
+
+@contextlib.contextmanager
 def quiet() -> Iterator[None]:
-    """Hides prints and warnings, which cost no marks."""
+    """Hides prints too."""
     sink = io.StringIO()
-    with contextlib.redirect_stdout(sink), contextlib.redirect_stderr(sink), warnings.catch_warnings(record=True):
-        warnings.simplefilter("always")  # Still issued, for an answer that listens for them.
-        with np.errstate(all="ignore"):
-            yield
+    with contextlib.redirect_stdout(sink), contextlib.redirect_stderr(sink), tolerant():
+        yield
 
 
 def evaluate(namespace: Mapping[str, Any], rules: Rules, inputs: Sequence[Any]) -> Any:
@@ -541,7 +551,10 @@ def check(name: str) -> None:
     if verdict.status == PASSED:
         print(f"✓ {name} passes its self-check.")
         return
-    uses = getattr(getattr(namespace.get(name), "__code__", None), "co_names", ())
+    uses = [name]
+    for used in uses:
+        if inspect.isfunction(function := namespace.get(used)):
+            uses += {key for is_global, key in _loads(function.__code__) if is_global} - set(uses)
     for earlier in list(stored)[: list(stored).index(name)]:
         if earlier in uses and _self_check(stored[earlier], namespace).status != PASSED:
             raise NotYet(f"✗ {name} uses `{earlier}`, which is not right yet. Mend that first.")
