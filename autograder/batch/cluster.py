@@ -34,7 +34,7 @@ CONNECT_SECONDS = 10
 FIRST_WORKER_SECONDS = 3
 RETURN_SECONDS = 60  # for a worker to come back, when all have gone in mid-run
 # These are pickled by name, so that a machine with another Python can still answer.
-VERSIONS = {
+VERSIONS: dict[str, Callable[[], str]] = {
     "Python": platform.python_version,
     "Set 16": engine_version,
     **{name: functools.partial(metadata.version, name) for name in ("numpy", "scikit-learn", "distributed")},
@@ -229,7 +229,7 @@ def _connect(address: str) -> Any:
     warnings.filterwarnings("ignore", category=distributed.versions.VersionMismatchWarning)
     warnings.filterwarnings("ignore", "Sending large graph")
     endpoint = _endpoint(address, dask.config.get("distributed.comm.require-encryption"))
-    security = distributed.Security()
+    security: Any = distributed.Security()
     if address.startswith("tls://") and not (security.tls_ca_file and security.tls_client_cert):
         raise Refusal(f"{address} needs ca-file and client.cert under distributed.comm.tls in Dask's configuration.")
     try:
