@@ -44,7 +44,7 @@ def test_the_starter_is_the_guides_example_and_is_sound(course, capsys):
     example = re.search(r"```python\n(.*?)```", (ROOT / "docs/authoring.md").read_text(), re.DOTALL)[1]
     assert (course.source("ridge") / "checks.py").read_text() == example
     assert authoring.verify(course, "ridge", 5, 1)
-    assert "2 mistakes named and 1 right variants accepted" in capsys.readouterr().out
+    assert "mistakes named: 2, right variants accepted: 1, seeds: 5" in capsys.readouterr().out
     assert "image/png" in (course.solutions("ridge") / "ridge.ipynb").read_text()
 
 

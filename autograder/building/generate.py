@@ -5,7 +5,7 @@ import json
 
 from autograder.errors import Refusal
 from autograder.limits import Limits
-from autograder.marking.checks import SELF_CHECK_SEED, Checks
+from autograder.marking.checks import Checks
 from autograder.marking.marker import outputs_of
 from autograder.marking.replay import Run
 from autograder.notebooks.lesson import Assignment, Lesson
@@ -20,11 +20,12 @@ def self_check_data(checks: Checks) -> bytes:
     """The outcomes of the reference and of each mistake on fixed inputs. It holds no code."""
     stored = {}
     for name, exercise in checks.exercises.items():
-        trials = checks.trials(exercise, SELF_CHECK_SEED, hidden=False)
+        draw = checks.visible(exercise)
+        trials = draw.trials
         with quiet():
             mistakes = [
                 [known.name, known.hint, encode([known.outcome(index) for index in range(len(trials))])]
-                for known in checks.mistakes(exercise, trials)
+                for known in draw.mistakes
             ]
         stored[name] = {
             "rules": dataclasses.asdict(exercise.rules),

@@ -3,11 +3,13 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from autograder.authoring import Exercise, Variant
 from autograder.batch.job import Job, grade
 from autograder.building import release, sample
 from autograder.errors import Refusal
 from autograder.limits import Limits
 from autograder.marking import checks
+from autograder.marking.checks import Draw
 from autograder.marking.examiner import Examiner
 from autograder.marking.replay import Run
 from autograder.marking.result import Mark, Outcome
@@ -17,40 +19,39 @@ from autograder.sandbox.confine import mode_for_own_code
 from autograder.sandbox.session import Died, Setup
 from autograder.selfcheck import FAILED, PASSED, Verdict
 
+SEEDS_AT_ONCE = 20  # All variants of an exercise share the reference's work on these.
+
 
 @dataclass(frozen=True)
 class Claim:
-    """One thing to prove. Without an exercise it is about the whole solution, or the `blank`."""
+    """One thing to prove: an exercise on some seeds, or else the whole solution or the `blank`."""
 
     assignment: Assignment
     released: dict[str, bytes]
     limits: Limits
-    seeds: range
     exercise: str | None = None
-    variant: int | None = None  # None is the solution
+    seeds: range = range(0)
     blank: bool = False
-
-    @property
-    def kind(self) -> str:
-        if self.exercise is None or self.variant is None:
-            return "blank" if self.blank else "solution"
-        variant = checks.load(self.assignment).exercises[self.exercise].variants[self.variant]
-        return "right variant" if variant.hint is None else "mistake"
 
 
 def claims(assignment: Assignment, released: dict[str, bytes], limits: Limits, seeds: int) -> Iterator[Claim]:
-    whole = Claim(assignment, released, limits, range(1, seeds + 1))
+    whole = Claim(assignment, released, limits)
     yield from (whole, replace(whole, blank=True))
-    if assignment.checks is not None:
-        for name, exercise in checks.load(assignment).exercises.items():
-            for variant in (None, *range(len(exercise.variants))):
-                yield replace(whole, exercise=name, variant=variant)
+    for name in () if assignment.checks is None else checks.load(assignment).exercises:
+        for first in range(1, seeds + 1, SEEDS_AT_ONCE):
+            yield replace(whole, exercise=name, seeds=range(first, min(first + SEEDS_AT_ONCE, seeds + 1)))
 
 
 def prove(claims: list[Claim], index: int) -> list[str]:
     """What is wrong with the checks, if anything. A worker is given the list once, and then only indices."""
     claim = claims[index]
-    return list(_prove_whole(claim) if claim.exercise is None else _prove_variant(claim, claim.exercise))
+    if claim.exercise is None:
+        return list(_prove_whole(claim))
+    loaded = checks.load(claim.assignment)
+    exercise = loaded.exercises[claim.exercise]
+    draws = {seed: loaded.draw(exercise, seed) for seed in claim.seeds}
+    later = [loaded.draw(other, 1) for other in _dependants(loaded, exercise.name)] if 1 in draws else []
+    return [line for variant in (None, *exercise.variants) for line in _prove_variant(claim, variant, draws, later)]
 
 
 def _marks(claim: Claim, changes: dict[str, str]) -> tuple[str, list[Mark]]:
@@ -65,7 +66,7 @@ def _marks(claim: Claim, changes: dict[str, str]) -> tuple[str, list[Mark]]:
 
 def _prove_whole(claim: Claim) -> Iterator[str]:
     cause, marks = _marks(claim, {})
-    where = f"{claim.assignment.name}: the {claim.kind}"
+    where = f"{claim.assignment.name}: the {'blank' if claim.blank else 'solution'}"
     for lesson in claim.assignment.lessons if claim.blank else ():
         try:
             release.refuse_leaks(f"{lesson.name}.ipynb", lesson, {}, {})
@@ -96,10 +97,11 @@ def _self_check(run: Run, name: str) -> Verdict:
     return Verdict(FAILED, " ".join(error.text.splitlines()[1:2]), named[0][16:-1] if named else "")
 
 
-def _prove_variant(claim: Claim, name: str) -> Iterator[str]:
+def _prove_variant(claim: Claim, variant: Variant | None, draws: dict[int, Draw], later: list[Draw]) -> Iterator[str]:
+    """Tries one variant, or the solution. The exercises in `later` build on this one, and must not pay for it."""
     assignment, loaded = claim.assignment, checks.load(claim.assignment)
-    exercise = loaded.exercises[name]
-    variant = None if claim.variant is None else exercise.variants[claim.variant]
+    exercise = draws[claim.seeds[0]].exercise
+    name = exercise.name
     mistake = variant.name if variant and variant.hint is not None else None
     changes = {loaded.answer_cell(exercise).grade_id: loaded.source(exercise, variant)} if variant else {}
     where = f"{loaded.where}: `{name}`, {repr(variant.name) if variant else 'the solution'}"
@@ -112,26 +114,25 @@ def _prove_variant(claim: Claim, name: str) -> Iterator[str]:
             for part in loaded.lesson.parts:
                 if part.kind == "code" and part.role in (Role.GIVEN, Role.ANSWER):
                     run.cell(answers.get(part.grade_id, part.source), claim.limits.cell_seconds)
-            if objection := _objection(_self_check(run, name), mistake):
+            if 1 in draws and (objection := _objection(_self_check(run, name), mistake)):
                 yield f"{where} {objection} (in the self-check)"
         except Died as death:
             yield f"{where} {death}"
             return
         examiner = Examiner(loaded, run, lender)
-        objections = {seed: _objection(examiner.examine(exercise, seed), mistake) for seed in claim.seeds}
-        if false := [seed for seed in claim.seeds if objections[seed]]:
-            yield f"{where} {objections[false[0]]} (on {len(false)} of {len(claim.seeds)} seeds, first {false[0]})"
-            return
-        # The exercises that build on this one must not pay for it.
-        for other in _dependants(loaded, name) if variant else ():
-            if (verdict := examiner.examine(loaded.exercises[other], 1)).status != PASSED:
-                yield f"{where} also costs the marks of `{other}`. {verdict.detail}"
+        for seed, draw in draws.items():
+            if objection := _objection(examiner.examine(draw), mistake):
+                yield f"{where} {objection} (seed {seed})"
+                return
+        for draw in later if variant else ():
+            if (verdict := examiner.examine(draw)).status != PASSED:
+                yield f"{where} also costs the marks of `{draw.exercise.name}`. {verdict.detail}"
 
 
-def _dependants(loaded: checks.Checks, name: str) -> list[str]:
+def _dependants(loaded: checks.Checks, name: str) -> list[Exercise]:
     tainted = {name}
     for part in loaded.lesson.parts:
         if part.kind == "code" and part.role in (Role.GIVEN, Role.ANSWER):
             for line in analyse(part.solution).statements:
                 tainted |= line.binds if analyse(line.text).reads & tainted else set()
-    return [other for other in loaded.exercises if other in tainted - {name}]
+    return [other for other in loaded.exercises.values() if other.name in tainted - {name}]

@@ -1,13 +1,14 @@
 """`set16 build` and `set16 verify`."""
 
 import functools
-from collections import Counter
 
 from autograder.batch import pool
 from autograder.building import verify as proof
 from autograder.building.build import build as build_one
 from autograder.commands.terminal import near, progress, say
 from autograder.course import Course
+from autograder.marking import checks
+from autograder.notebooks.lesson import Assignment
 from autograder.sandbox import launch
 
 
@@ -40,10 +41,15 @@ def verify(course: Course, name: str | None, seeds: int, jobs: int | None) -> bo
         lines = [line for number in sorted(problems) for line in problems[number]]
         for line in lines:
             say(f"✗ {line}", "red")
-        kinds = Counter(claim.kind for claim in claims)
         if not lines:
-            variants = f"; {kinds['mistake']} mistakes named and {kinds['right variant']} right variants accepted"
-            variants += f", in the self-check and on {seeds} seed{'s' * (seeds > 1)}"
-            say(f"✓ {each}: solution full, blank zero{variants if assignment.checks else ''}.", "green")
+            say(f"✓ {each}: solution full, blank zero{_variants_tried(assignment, seeds)}.", "green")
         sound &= not lines
     return sound
+
+
+def _variants_tried(assignment: Assignment, seeds: int) -> str:
+    if assignment.checks is None:
+        return ""
+    hints = [variant.hint for item in checks.load(assignment).exercises.values() for variant in item.variants]
+    right = hints.count(None)
+    return f"; mistakes named: {len(hints) - right}, right variants accepted: {right}, seeds: {seeds}"

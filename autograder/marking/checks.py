@@ -5,8 +5,7 @@ import sys
 import traceback
 import types
 import zlib
-from collections.abc import Iterator
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -19,7 +18,14 @@ from autograder.notebooks import reference
 from autograder.notebooks.lesson import Assignment, Part, Role
 from autograder.selfcheck import Fault, Known, Named, Trial
 
-SELF_CHECK_SEED = 0
+
+@dataclass(frozen=True)
+class Draw:
+    """An exercise's cases for one seed. A mistake's outcome is worked out when it is first asked for."""
+
+    exercise: Exercise
+    trials: list[Trial]
+    mistakes: list[Known]
 
 
 class Checks:
@@ -27,6 +33,7 @@ class Checks:
         (self.lesson,) = assignment.lessons
         self.where = f"{assignment.folder.parent.name}/{assignment.name}/checks.py"
         self.reference_source = reference.export(self.lesson)
+        self._visible: dict[str, Draw] = {}
         self._programs: dict[int, types.CodeType] = {}
         self.reference = types.ModuleType("reference")
         path = str(assignment.folder / "checks.py")
@@ -86,8 +93,7 @@ class Checks:
             raise Refusal(f"{self.where}: `{exercise.name}`, {variant.name!r}: {error}") from None
         return source
 
-    def trials(self, exercise: Exercise, seed: int, hidden: bool = True) -> list[Trial]:
-        """An exercise's cases for one seed, with the reference's outcomes."""
+    def draw(self, exercise: Exercise, seed: int, hidden: bool = True) -> Draw:
         rng = np.random.default_rng([seed, zlib.crc32(exercise.name.encode())])
         try:
             with selfcheck.quiet():
@@ -100,7 +106,18 @@ class Checks:
         for trial in trials:
             if problem := selfcheck.difference(trial.expected, trial, exercise.rules):
                 raise Refusal(f"{self.where}: the reference fails on a case of `{exercise.name}`. {problem}")
-        return trials
+        mistakes = [
+            Known(item.name, item.hint, functools.cache(functools.partial(self._outcome, exercise, item, trials)))
+            for item in exercise.variants
+            if item.hint is not None and item.name != selfcheck.NOTEBOOK_VARIABLE  # That one is not known by results.
+        ]
+        return Draw(exercise, trials, mistakes)
+
+    def visible(self, exercise: Exercise) -> Draw:
+        """The self-check's cases."""
+        if exercise.name not in self._visible:
+            self._visible[exercise.name] = self.draw(exercise, 0, hidden=False)
+        return self._visible[exercise.name]
 
     def _trial(self, exercise: Exercise, case: Case) -> Trial:
         given = vars(self.reference)
@@ -122,12 +139,6 @@ class Checks:
 
         expected = measure(recorded, *selfcheck.copied(inputs.values()))
         return replace(trial, expected=selfcheck.copied([expected])[0], measure=measure.__name__, like=results[0])
-
-    def mistakes(self, exercise: Exercise, trials: list[Trial]) -> Iterator[Known]:
-        """The mistakes that are known by their results. Each outcome is worked out when it is first asked for."""
-        for variant in exercise.variants:
-            if variant.hint is not None and variant.name != selfcheck.NOTEBOOK_VARIABLE:
-                yield Known(variant.name, variant.hint, functools.partial(self._outcome, exercise, variant, trials))
 
     def _program(self, exercise: Exercise, variant: Variant) -> types.CodeType:
         if id(variant) not in self._programs:

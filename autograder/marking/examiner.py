@@ -8,7 +8,7 @@ from typing import Any
 
 from autograder import selfcheck
 from autograder.authoring import Exercise
-from autograder.marking.checks import SELF_CHECK_SEED, Checks
+from autograder.marking.checks import Checks, Draw
 from autograder.marking.replay import Run
 from autograder.sandbox.session import Died, Session
 from autograder.selfcheck import FAILED, PASSED, Fault, Trial, Verdict
@@ -25,11 +25,11 @@ class Examiner:
         self._fatal: set[str] = set()
         self._lent: set[str] = set()
 
-    def examine(self, exercise: Exercise, seed: int) -> Verdict:
+    def examine(self, draw: Draw) -> Verdict:
+        exercise = draw.exercise
         borrow = [name for name in self._wrong if name != exercise.name]
-        trials = self.checks.trials(exercise, seed)
         self._lent = set()
-        verdict = self._judge(exercise, trials, borrow)
+        verdict = self._judge(draw, borrow)
         if verdict.status == PASSED:
             return verdict
         if exercise.rules.decimals is None and exercise.name not in self._wrong:
@@ -37,7 +37,7 @@ class Examiner:
         # It may have been written to fit the student's own earlier function. Then it passes, but is still replaced
         # whenever that one is.
         if self._lent and not (self._lent | {exercise.name}) & self._fatal:
-            own = self._judge(exercise, trials, [])
+            own = self._judge(draw, [])
             return own if own.status == PASSED else verdict
         return verdict
 
@@ -45,7 +45,7 @@ class Examiner:
         """A digest of what an answer gives on fixed inputs, which groups wrong answers that behave alike."""
         if exercise.name in self._fatal:
             return ""
-        trials = self.checks.trials(exercise, SELF_CHECK_SEED, hidden=False)
+        trials = self.checks.visible(exercise).trials
         borrow = [name for name in self._wrong if name != exercise.name]
 
         def results(session: Session) -> str:
@@ -57,13 +57,15 @@ class Examiner:
             return hashlib.sha256(text.encode()).hexdigest()[:12]
         return ""
 
-    def _judge(self, exercise: Exercise, trials: list[Trial], borrow: Sequence[str]) -> Verdict:
+    def _judge(self, draw: Draw, borrow: Sequence[str]) -> Verdict:
+        exercise = draw.exercise
+
         def judge(session: Session) -> Verdict:
             return selfcheck.judge(
                 lambda trial: self._attempt(session, exercise, trial, borrow),
-                trials,
+                draw.trials,
                 exercise.rules,
-                self.checks.mistakes(exercise, trials),
+                draw.mistakes,
                 lambda: session.variables(exercise.name),
             )
 

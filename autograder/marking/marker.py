@@ -134,7 +134,7 @@ class _Marker:
 
     def _examine(self, part: Part, examiner: Examiner) -> Mark:
         exercise = examiner.checks.exercises[part.grade_id]
-        verdict = examiner.examine(exercise, self.seed)
+        verdict = examiner.examine(examiner.checks.draw(exercise, self.seed))
         verdict = self._explained(
             verdict, [step for step in self.above if step.part and exercise.name in step.part.names]
         )

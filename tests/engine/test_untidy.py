@@ -200,6 +200,13 @@ def test_a_cell_that_carries_on_from_an_illustration_is_not_blamed():
     assert notes(graded(nb.files()).result) == ""
 
 
+def test_a_variable_from_a_skipped_illustration_is_named_as_in_the_self_check():
+    nb = Notebook(solved("backprop", output_error="def output_error(A2, y):\n    return (A2 - y) / n"), None)
+    nb.cells.insert(nb.index(nb.find("output_error-answer")), code("n = len(y_train)"))
+    verdict = marks(graded(nb.tree, "backprop").result)["output_error"].verdict
+    assert verdict.mistake == "A notebook variable in place of an argument" and "`n`" in verdict.detail
+
+
 def test_of_several_notebooks_the_exact_name_wins_and_then_the_fullest():
     blank = released("perceptron")
     assert sum(scores(graded({"perceptron.ipynb": blank, "b.ipynb": solved()}).result).values()) == 0
