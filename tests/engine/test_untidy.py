@@ -131,6 +131,11 @@ def test_a_syntax_error_in_an_answer_is_the_reason_given():
     assert "line 1 with SyntaxError" in marks(result)["predict"].verdict.detail
 
 
+def test_an_error_in_an_answer_shows_its_line():
+    result = graded(solved(predict="def predict(X, w, t):\n    score = X.T() @ w\n    return score >= t")).result
+    assert marks(result)["predict"].verdict.example["failing line"] == "score = X.T() @ w"
+
+
 def test_warnings_turned_into_errors_cost_nothing():
     strict = "import warnings\nwarnings.simplefilter('error')\nnp.seterr(all='raise')\n"
     predict = "def predict(X, w, t):\n    np.exp(1e4), warnings.warn('hm')\n    return X @ w >= t"
