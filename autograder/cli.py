@@ -154,6 +154,8 @@ def grade(
 
     course = _course()
     names = course.assignments(name)
+    if scheduler and jobs:
+        raise Refusal("--jobs sets the workers on this machine, so it does not go with --scheduler.")
     if scheduler:
         from autograder.batch.cluster import on_cluster
 

@@ -1,5 +1,6 @@
 """Grades whatever has changed among an assignment's submissions."""
 
+import contextlib
 import functools
 import itertools
 from collections.abc import Callable, Iterable, Iterator, Sequence
@@ -70,11 +71,14 @@ def grade_class(
                     advance()
 
         ran = faults = 0
-        for student, graded in mapper(job, changed()):
-            writer.add(student, graded)
-            ran, faults = ran + 1, faults + (graded.result.outcome is Outcome.GRADER_FAULT)
-            advance()
-        writer.commit()
+        try:
+            with contextlib.closing(mapper(job, changed())) as finished:  # type: ignore[type-var]
+                for student, graded in finished:
+                    writer.add(student, graded)
+                    ran, faults = ran + 1, faults + (graded.result.outcome is Outcome.GRADER_FAULT)
+                    advance()
+        finally:
+            writer.commit()
         found = standings(course, book, job.assignment, just_graded=list(students) == course.students(name))
         writer.settle_penalties(found)
     return Batch(found, ran, faults, [printable(warning) for warning in dict.fromkeys(writer.warnings)])
