@@ -225,7 +225,7 @@ class Export(ExportPlugin):
             if who.id in map(str, self.student) or not self.student:
                 item = submissions.get(who.id)
                 status = Status.MISSING if not item else Status.AWAITING if item.needs_manual_grade else Status.GRADED
-                marks = [None] * 3
+                marks: list[float | None] = [None] * 3
                 if item and status is Status.GRADED:
                     marks = [
                         item.score,
@@ -247,7 +247,7 @@ class Export(ExportPlugin):
         for name in sorted(item.name for item in gradebook.assignments if item.name in wanted or not wanted):
             try:
                 with course.locked(self.log.info):
-                    assignment = build(course, *course.assignments(name)).assignment
+                    assignment = build(course, course.assignments(name)[0]).assignment
             except Refusal as error:
                 if gradebook.assignment_submissions(name):
                     self.log.warning("The marks of %s are exported as the gradebook has them. %s", name, error)

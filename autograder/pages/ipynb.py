@@ -38,7 +38,8 @@ def _inert(text: str) -> str:
     """Formgrader passes Markdown's HTML to the browser as it is. A block on one line is not read as Markdown again."""
     if not ACTIVE.search(text):
         return text
-    return f"<div>{markup.markdown(text)}</div>".replace("\n", "&#10;").replace("\\", "&#xFF3C;")
+    # An invisible joiner after each backslash leaves MathJax no command to obey.
+    return f"<div>{markup.markdown(text)}</div>".replace("\n", "&#10;").replace("\\", "&#92;&#x2060;")
 
 
 def autograded(lesson: Lesson, shown: list[Shown]) -> bytes:
@@ -47,7 +48,8 @@ def autograded(lesson: Lesson, shown: list[Shown]) -> bytes:
         step, part, mark = item.step, item.step.part, item.mark
         theirs = step.kind != "code" and not (part and step.source == part.full_source)
         source = _inert(step.source) if theirs else step.source
-        if step.kind != "code":  # The pictures that were pasted into it.
+        if step.kind != "code":  # Pasted pictures go below the text. Formgrader stops at a missing attachment.
+            source = re.sub(r"!\[[^]]*\]\(attachment:[^)]*\)", "", source)
             pictures = filter(None, (markup.png(output.data) for output in item.outputs))
             source += "".join(f'\n\n<img alt="" src="data:image/png;base64,{data}">' for data in pictures)
         node = cell(step.kind, part.id if part else f"own-{index}", source, part.metadata if part else {}, item.outputs)

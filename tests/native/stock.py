@@ -5,6 +5,7 @@ import csv
 import io
 import json
 import os
+import shutil
 import sys
 from unittest.mock import patch
 
@@ -14,9 +15,11 @@ from nbgrader.apps.nbgraderapp import NbGraderApp
 from nbgrader.validator import Validator
 
 from autograder.course import Course
-from support import BIN
+from support import BIN, ROOT
 
 ADOPT = "from autograder.config import configure\nconfigure(c, __file__)\n"
+DOT = "iVBORw0KGgoAAAANSUhEUgAAAAEAAAABCAYAAAAfFcSJAAAADUlEQVR42mNk+M9QDwADhgGAWjR9awAAAABJRU5ErkJggg=="
+PASTED = {"dot.png": {"image/png": DOT}}  # a cell's attachments
 ROLES = {
     "given": {"locked": True},
     "answer": {"solution": True},
@@ -108,6 +111,7 @@ def stock_course(folder, *settings):
     folder.mkdir(parents=True, exist_ok=True)
     lines = ["c = get_config()", "c.CourseDirectory.course_id = 'set16'", *settings, ""]
     (folder / "nbgrader_config.py").write_text("\n".join(lines))
+    shutil.copy(ROOT / "gradebook.db", folder)  # To make one takes nbgrader seconds.
     return folder
 
 

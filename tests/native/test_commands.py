@@ -113,7 +113,6 @@ def test_the_database_commands_change_what_is_graded(course):
 
     nbgrader(course, "db", "student", "remove", "sample-01", "--force")
     assert "sample-01" not in nbgrader(course, "db", "student", "list")
-    nbgrader(course, "db", "upgrade")
     nbgrader(course, "autograde", NAME)
     assert stored(course, NAME) == {"sample-01": FULL, "sample-02": FULL}
 

@@ -11,7 +11,7 @@ import time
 
 import psutil
 import pytest
-from native.stock import gradebook, jupyter_folders, nbgrader
+from native.stock import PASTED, gradebook, jupyter_folders, nbgrader
 from playwright.sync_api import expect
 
 from support import BIN, as_bytes, make_course, mistake, solved, submit
@@ -171,7 +171,8 @@ def test_nothing_of_a_students_runs_in_formgrader(instructor, browser, tmp_path)
         if cell["cell_type"] == "code":
             cell["outputs"] = [{"output_type": "display_data", "data": {**saved, "text/plain": IMAGE}, "metadata": {}}]
         elif cell["metadata"].get("nbgrader", {}).get("solution"):
-            cell["source"] = "\n\n".join(["My answer is $a < b$.", *MARKDOWN])
+            cell["source"] = "\n\n".join(["My answer is $a < b$. ![](attachment:dot.png)", *MARKDOWN])
+            cell["attachments"] = {**PASTED, "bad.png": {"image/png": 'iVBORw0KGgo" onerror="alert(1)'}}
     notebook["cells"] += [{"cell_type": kind, "source": text} for text in MARKDOWN for kind in ("markdown", "raw")]
     notebook["cells"] += [{"cell_type": "code", "source": DISPLAYS}]
     student = f'";alert(1);"">{IMAGE}'
@@ -193,6 +194,7 @@ def test_nothing_of_a_students_runs_in_formgrader(instructor, browser, tmp_path)
     expect(page.locator("#train")).to_have_attribute("placeholder", "3")
     expect(page.locator("a.name-shown")).to_have_text(student)
     expect(page.locator("main")).to_contain_text("My answer is")
+    expect(page.locator("main .nbgrader_cell img")).to_have_js_property("naturalWidth", 1)
     active = "script, svg, iframe, [onerror], [onload], [href^='javascript' i]"
     assert page.locator(f"main :is({active}), nav img").count() == 0
     # MathJax comes from the internet. It would act on any text outside code.

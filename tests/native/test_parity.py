@@ -6,7 +6,8 @@ from pathlib import Path
 
 import nbgrader as package
 import pytest
-from native.stock import adopt, answer, cell, exported, gradebook, nbgrader, save, stock_course, stored
+from native.stock import DOT, PASTED, adopt, answer, cell, exported, gradebook, nbgrader, save, stock_course, stored
+from nbconvert import HTMLExporter
 
 from autograder.building.build import build
 from autograder.building.sample import filled_in, solution
@@ -29,6 +30,7 @@ FIRST = [
     cell("task", "plot", f"Draw it.\n{SCHEME}", 2, "markdown"),
 ]
 SECOND = [
+    {**cell("given", "picture", "See ![a dot](attachment:dot.png).", kind="markdown"), "attachments": PASTED},
     answer("mean-answer", "mean(values)", "return sum(values) / len(values)"),
     cell("test", "mean", "data = values = [1, 2, 6]\nassert mean(values) == sum(values) / len(values)", 3),
 ]
@@ -94,6 +96,7 @@ def both(tmp_path_factory):
     save(folder / "source" / "sums" / "first.ipynb", FIRST)
     save(folder / "source" / "sums" / "second.ipynb", SECOND)
     stock, ours = twins(folder)
+    (stock / "gradebook.db").unlink()  # This one is to be stock's own work.
     for course in (stock, ours):
         nbgrader(course, "generate_assignment", "sums")
     hand_in(ours, "right", "sums", "first", double=RIGHT, why="It is x + x.")
@@ -114,6 +117,12 @@ class TestAnAssignmentOfOurOwn:
         _, _, theirs, marks = both
         assert theirs["noisy"] == NOTHING
         assert marks["noisy"] == {**FULL, "why": 0, "mean": 0}
+
+    def test_a_picture_pasted_into_the_lesson_is_shown_to_the_marker(self, both):
+        page, _ = HTMLExporter(template_name="basic").from_filename(
+            both[1].autograded("right", "sums") / "second.ipynb"
+        )
+        assert DOT in page
 
     def test_feedback_shows_no_hidden_test_or_mark_scheme(self, both):
         _, ours, _, _ = both
