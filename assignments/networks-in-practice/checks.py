@@ -205,6 +205,16 @@ for edit in [
         edit,
     )
 nightly_job.mistake(
+    "Python's any on a table",
+    "Unlike R's, Python's own any goes through a table row by row. Use numpy's, which looks at every entry.",
+    {"np.isnan(X).any() or np.isnan(X_new).any()": "any(np.isnan(X)) or any(np.isnan(X_new))"},
+)
+nightly_job.mistake(
+    "Gaps reported where there are none",
+    "Your test for gaps is always true. A method such as any runs only when brackets follow its name.",
+    {"np.isnan(X).any()": "np.isnan(X).any"},
+)
+nightly_job.mistake(
     "Every error is blamed on convergence",
     "A bare except also catches the error about NaN, and so reports the wrong cause. Look for gaps first.",
     {"np.isnan(X).any() or ": "", "except ConvergenceWarning": "except Exception"},
@@ -290,6 +300,11 @@ he_weights.mistake(
     "There is a row for each input and a column for each unit.",
     {"(n_in, n_out))": "(n_out, n_in))"},
 )
+he_weights.mistake(
+    "Arguments in the order of rnorm",
+    "numpy wants the mean first, then the standard deviation, and the shape last.",
+    {"0, np.sqrt(2 / n_in), size=(n_in, n_out)": "n_in * n_out, 0, np.sqrt(2 / n_in)"},
+)
 he_weights.also_right(
     "the older generator", "np.random.seed(seed)\nreturn np.random.randn(n_in, n_out) * (2 / n_in) ** 0.5"
 )
@@ -305,7 +320,10 @@ def layer_health(rng):
     X = np.array([[1.0, 2], [3, -4]])
     yield dict(X=X, W=np.array([[1.0, 0], [0, 1]]), b=np.array([-2.0, -3]))
     yield dict(X=X, W=np.zeros((2, 3)), b=np.zeros(3))
-    # Counts of zeros out of 100, on both sides of each edge of the rule and never on one.
+    # Shares on each edge of the rule. With one unit and ten rows, a mean over either axis gives them exactly.
+    for zeros in (4, 6, 9):
+        yield dict(X=np.arange(1.0, 11)[:, None], W=np.ones((1, 1)), b=np.array([-zeros - 0.5]))
+    # Counts of zeros out of 100, on both sides of each edge.
     for low, high in [(30, 40), (41, 50), (51, 60), (61, 70), (80, 90), (91, 99)]:
         X, W, b = rng.normal(size=(20, 3)), rng.normal(size=(3, 5)), rng.normal(size=5)
         zeros, ranked = rng.integers(low, high), np.sort(X @ W + b, axis=None)
@@ -349,6 +367,27 @@ for bounds in ["share <= 0.6", "0.4 <= share"]:
         "A layer is worth watching when it has too few zeros, and also when it has too many.",
         {"0.4 <= share <= 0.6": bounds},
     )
+for edit in [
+    {"0.4 <= share <= 0.6": "0.4 < share < 0.6"},
+    {"0.4 <=": "0.4 <"},
+    {"<= 0.6": "< 0.6"},
+    {"> 0.9": ">= 0.9"},
+    {"0.4 <= share <= 0.6": "0.4 < share < 0.6", "> 0.9": ">= 0.9"},
+]:
+    layer_health.mistake(
+        "A boundary on the wrong side", "Shares of exactly 0.4 and 0.6 are healthy. Exactly 0.9 is not yet dead.", edit
+    )
+layer_health.mistake(
+    "np.max in place of np.maximum",
+    "np.max finds the largest entry of one array. np.maximum compares entry by entry, like R's pmax.",
+    {"np.maximum": "np.max"},
+)
+for test in ["0.4 <= share <= 0.6", "share > 0.9"]:  # It may come after the test for a dead layer, or first.
+    layer_health.mistake(
+        "Conditions joined with &",
+        "Python works out & before it compares. Join two conditions with the word and.",
+        {test: "share >= 0.4 & share <= 0.6"},
+    )
 layer_health.also_right("signs of the sums", {"np.mean(A == 0)": "float((np.dot(X, W) + b <= 0).sum() / A.size)"})
 layer_health.also_right(
     "count the others",
@@ -387,6 +426,11 @@ count_parameters.mistake(
     "Every layer fed by the inputs",
     "Only the first layer sees the inputs. Each later one sees the layer before it.",
     {"before = width": "pass"},
+)
+count_parameters.mistake(
+    "The tuple of widths is not unpacked",
+    "Unlike R's c, a list does not flatten what you put in it, so hidden stays one item. Loop over its widths.",
+    "sizes = [n_inputs, hidden, 1]\nreturn sum((sizes[i] + 1) * sizes[i + 1] for i in range(2))",
 )
 count_parameters.also_right(
     "arrays", "sizes = np.r_[n_inputs, hidden, 1]\nreturn sizes[:-1] @ sizes[1:] + sizes[1:].sum()"
@@ -453,6 +497,8 @@ for edit in [
         "Python writes it 1e-8.",
         edit,
     )
+for edit in [{"g**2": "g^2"}, {"0.9**t": "0.9^t"}]:
+    adam_step.mistake("^ for a power", "In Python, ^ works on the bits of whole numbers. A power is written **.", edit)
 adam_step.also_right(
     "in place",
     """
@@ -497,6 +543,21 @@ run_epoch.mistake(
     "When the batch size divides the number of rows, nothing is left over for one more batch.",
     {"len(order), batch_size": "len(order) + 1, batch_size"},
 )
+run_epoch.mistake(
+    "Each batch is one row short",
+    "Unlike R's i:j, a slice already leaves out its end point. Do not take 1 off it.",
+    {"start + batch_size]": "start + batch_size - 1]"},
+)
+for pieces in ["-(-len(order) // batch_size)", "batch_size"]:
+    run_epoch.mistake(
+        "Pieces of the wrong size",
+        "np.array_split takes a number of pieces and evens out their sizes. Here every piece but the last has "
+        "exactly batch_size rows.",
+        {
+            "start in range(0, len(order), batch_size)": f"rows in np.array_split(order, {pieces})",
+            "rows = order[start : start + batch_size]": "pass",
+        },
+    )
 run_epoch.mistake(
     "The order is ignored",
     "Cut up the shuffled row numbers, and use each piece to pick rows.",
@@ -620,6 +681,26 @@ train.mistake(
     "On a flat curve that would never stop. A new best is strictly higher.",
     {"score > best_score": "score >= best_score"},
 )
+for start in ["", "best_w = w; ", "best_w = None; "]:
+    train.mistake(
+        "The AP is compared with itself",
+        "Once you have appended it, history already holds this AP, and no number beats itself. Compare it with the "
+        "best of the earlier epochs.",
+        {"score > best_score": "score > max(history)", "history, best_score,": f"{start}history, best_score,"},
+    )
+# The slip shows only with an adam_step that works in place, so this variant spells that one out.
+train.mistake(
+    "m and v are one array",
+    "Unlike in R, m = v = ... gives one array two names, and an adam_step that works in place then mixes the two "
+    "averages. Make two separate arrays of zeros.",
+    {
+        "w, m, v, t = run_epoch(w, m, v, t, X, y, order, batch_size, rate)": """for i in range(0, len(y), batch_size):
+            rows, t = order[i : i + batch_size], t + 1
+            g = gradient(w, X[rows], y[rows])
+            m = v = 0.999 * (0.9 * m + 0.1 * g) + 0.001 * g**2
+            w = w - rate * m / (1 - 0.9**t) / (np.sqrt(v / (1 - 0.999**t)) + 1e-8)"""
+    },
+)
 train.mistake(
     "Scored on the training rows",
     "The training score keeps rising while the network overfits. Use rows that it does not learn from.",
@@ -720,6 +801,11 @@ choose_model.mistake(
     "Labels in place of probabilities",
     "AP scores a ranking, so give it the probabilities as they are.",
     {"(y, p_network)": "(y, p_network > 0.5)", "(y, p_trees)": "(y, p_trees > 0.5)"},
+)
+choose_model.mistake(
+    "Labels and probabilities swapped",
+    "average_precision_score takes the true labels first.",
+    {"(y, p_network)": "(p_network, y)", "(y, p_trees)": "(p_trees, y)"},
 )
 choose_model.also_right(
     "a bar to clear",

@@ -71,6 +71,11 @@ activate.mistake(*TOTAL, {", keepdims=True": ""})
 activate.mistake(*LINK, {SIGMOID: "np.log(z / (1 - z))"})
 activate.mistake(*LINK, {"norm.cdf": "norm.ppf"})
 activate.mistake(*LINK, {"return np.exp(z)": "return np.log(z)"})
+activate.mistake(
+    "A bare exp, as in R",
+    "Unlike R, Python has no exp of its own. The table at the top gives numpy's name for it.",
+    {SIGMOID: "1 / (1 + exp(-z))", "return np.exp(z)": "return exp(z)", "odds = np.exp(z)": "odds = exp(z)"},
+)
 activate.also_right(
     "SciPy's functions in a table",
     """
@@ -192,10 +197,11 @@ descend.mistake(
 ONE_ARRAY = (
     "The path holds one array many times",
     "Unlike in R, += changes an array in place, and so changes what the list already holds. Make a new array at each "
-    "step, or store a copy.",
+    "step, or store copies, of the start too.",
 )
 descend.mistake(*ONE_ARRAY, {"w = w + velocity": "w += velocity"})
 descend.mistake(*ONE_ARRAY, {"w = w + velocity": "w += velocity", "[w]": "[w.copy()]"})
+descend.mistake(*ONE_ARRAY, {"w = w + velocity": "w += velocity", "append(w)": "append(w.copy())"})
 PART = (
     "Part of the path is missing",
     "Return the start and the weights after every step: one more than there are rates.",
@@ -203,6 +209,16 @@ PART = (
 descend.mistake(*PART, {"[w]": "[]"})
 descend.mistake(*PART, {"np.array(path)": "np.array(path[:-1])"})
 descend.mistake(*PART, {"np.array(path)": "w"})
+descend.mistake(
+    "The first rate is skipped",
+    "Python counts from 0, so a loop that starts at 1 misses the first entry of rates.",
+    {"in rates": "in rates[1:]"},
+)
+descend.mistake(
+    "No room for softmax's weights",
+    "For softmax, w is a matrix. Give the velocity and each entry of the path the shape of w, not just its length.",
+    {"path = [w]": "np.zeros(len(w))[:] = w; path = [w]"},
+)
 descend.also_right(
     "in place, with copies in a list",
     {"[w]": "[w.copy()]", "w = w + velocity": "w += velocity", "(w)": "(w.copy())", "np.array(path)": "path"},
@@ -243,6 +259,12 @@ annealed.mistake(
     "Each rate built on the last",
     "Every rate comes from the first one, not from the one before it.",
     {"(1 + t / halved_at)": "np.cumprod(1 + t / halved_at)"},
+)
+annealed.mistake(
+    "Rates cut to whole numbers",
+    "Unlike in R, an array made from a whole number stays whole, and drops the decimals of what you store in it. "
+    "Start from np.zeros.",
+    {"first_rate / (1 + t / halved_at)": "(first_rate / (1 + t / halved_at)).astype(int)"},
 )
 annealed.also_right("a list", "return [first_rate * halved_at / (halved_at + t) for t in range(steps)]")
 annealed.also_right("evenly spaced divisors", "return first_rate / np.linspace(1, 1 + (steps - 1) / halved_at, steps)")
@@ -286,9 +308,23 @@ fit_neuron.mistake(
     {"y, kind, np": "y, 'identity', np"},
 )
 fit_neuron.mistake("The start is returned", "The fit is where the walk ends.", {"path[-1]": "path[0]"})
+for length in 150, 200, 300, 500:  # A wrong shape is named only when it matches exactly.
+    fit_neuron.mistake(
+        "The whole path is returned",
+        "The fit is a single set of weights, the last one.",
+        {"path[-1]": "path", "200": str(length)},
+    )
 fit_neuron.mistake(
-    "The whole path is returned", "The fit is a single set of weights, the last one.", {"path[-1]": "path"}
+    "A shape without its own brackets",
+    "np.zeros takes the whole shape as one argument, so a matrix needs double brackets.",
+    {'np.zeros((p, y.shape[1]) if kind == "softmax" else p)': "np.zeros(p, y.shape[1]) if y.ndim > 1 else np.zeros(p)"},
 )
+for rate in 0.1, 0.2:
+    fit_neuron.mistake(
+        "np.full in the order of rep",
+        "Unlike R's rep, np.full takes the count first and the value second.",
+        {"200, 0.2": f"{rate}, 200"},
+    )
 fit_neuron.mistake(
     "One column of weights for softmax",
     "Softmax needs a column of weights for each column of y, right from the start.",
@@ -338,6 +374,11 @@ collapse.mistake(
 )
 collapse.mistake("Only two layers", "The list can have any length. Fold in one layer at a time.", {"[1:]": "[1:2]"})
 collapse.mistake("The first layer is used twice", "If you start from it, loop over the rest.", {"[1:]": ""})
+collapse.mistake(
+    "A negative index to drop the first layer",
+    "Unlike in R, index -1 picks the last item. The table at the top shows how to take all but the first.",
+    {"[1:]": "[-1]"},
+)
 collapse.also_right(
     "sending zero and the unit vectors through",
     """
@@ -374,7 +415,8 @@ def restarts(rng, size, place):
 @exercise(points=2)
 def best_fit(rng):
     """Restart and keep the best"""
-    tiny = dict(X=np.arange(-4.0, 5.0)[:, None], y=np.arange(9.0) % 2, size=2, seeds=[4, 3, 2, 1])
+    # Here the first seed, the worst, and positions taken for seeds all end in different valleys.
+    tiny = dict(X=np.arange(-4.0, 5.0)[:, None], y=np.arange(9.0) % 2, size=2, seeds=[4, 13, 3])
     # Right answers repeat the reference's fits. Other rounding, as on a student's machine, moved the best loss by over
     # 0.002 in 1 of 200 drawn cases, by 0.0045. The next valley is 0.011 higher in the tiny case, 0.02 in the others.
     for inputs in tiny, restarts(rng, size=1, place=(0, 2, 1)), restarts(rng, size=2, place=(2, 1, 0)):
@@ -389,9 +431,12 @@ best_fit.mistake(
     {PICK: "nets[-1]"},
 )
 best_fit.mistake("The worst fit is kept", "A lower loss is better.", {"argmin": "argmax"})
-LOSS = "The loss is returned", "Return the network that has the lowest loss, not the loss itself."
-best_fit.mistake(*LOSS, {PICK: "min(losses)"})
-best_fit.mistake(*LOSS, {PICK: "float(min(losses))"})
+POSITION = "A position in place of a seed", "A position in seeds is not a seed. Look up the seed at that place."
+best_fit.mistake(*POSITION, {PICK: "fit_network(X, y, size, 0, np.argmin(losses))"})
+best_fit.mistake(*POSITION, {"in seeds": "in range(len(seeds))"})
+best_fit.mistake(
+    "The loss is returned", "Return the network that has the lowest loss, not the loss itself.", {PICK: "min(losses)"}
+)
 best_fit.mistake(
     "The networks are averaged",
     "Halfway between two valleys is a ridge. Keep one network whole.",
@@ -447,6 +492,11 @@ decayed_gradient.mistake(
     "error_gradient is wrong for probit. Call the given function that picks the right one.",
     {"return gradient(": "return error_gradient("},
 )
+decayed_gradient.mistake(
+    "Only the last weight is penalised",
+    "Unlike in R, index -1 picks the last entry. The table at the top shows how to take all but the first.",
+    {"pull[0] = 0": "pull[:-1] = 0"},
+)
 decayed_gradient.also_right("a slice", "g = gradient(w, X, y, kind)\ng[1:] += 2 * decay * w[1:]\nreturn g")
 decayed_gradient.also_right(
     "a list", "return [g + (2 * decay * w[j] if j else 0) for j, g in enumerate(gradient(w, X, y, kind))]"
@@ -488,6 +538,11 @@ choose_decay.mistake(
     "Fitted on the fold, scored on the rest",
     "It is the other way round: the larger part trains, and the fold tests.",
     {"fold == k": "fold != k"},
+)
+choose_decay.mistake(
+    "Negative indices to drop rows",
+    "Unlike in R, negative indices do not drop rows: they count from the end. Pick the other rows with a condition.",
+    {FIT_ROWS: "(X[-np.flatnonzero(held)], y[-np.flatnonzero(held)],"},
 )
 choose_decay.mistake("Summed over the folds", "Each decay gets the mean of its folds.", {"np.mean": "np.sum"})
 SOME_FOLDS = "Not every fold counts", "Folds are numbered from 0 up to and including the largest. Average them all."
