@@ -58,6 +58,16 @@ output_error.mistake(
     "return np.mean(A2 - y)",
 )
 output_error.notebook_variable({"len(y)": "len(Y_XOR)"})
+output_error.mistake(
+    "Brackets missing",
+    "Division comes before subtraction, so only y is divided by n. The whole difference must be.",
+    {"(A2 - y)": "A2 - y"},
+)
+output_error.mistake(
+    "A flat array in place of a column",
+    "The numbers are right, but the next step needs a column. Arithmetic on whole columns keeps their shape.",
+    {"(A2 - y)": "(A2 - y).ravel()"},
+)
 output_error.also_right("in place", "A2 -= y\nA2 /= A2.shape[0]\nreturn A2")
 output_error.also_right("a list", "return [[(a[0] - label[0]) / y.size] for a, label in zip(A2, y)]")
 output_error.also_right("clipped, in float32", "return np.float32(np.clip(A2, 1e-7, 1 - 1e-7) - y) / len(A2)")
@@ -97,6 +107,12 @@ hidden_error.mistake(
     {"W2.T": "W2.T / len(dZ2)"},
 )
 hidden_error.mistake("Sign flipped", "The chain rule adds no minus sign at this step.", {"dZ2 @": "-dZ2 @"})
+for edit in [{"W2.T": "W2.T()"}, {"W2.T": "t(W2)"}]:
+    hidden_error.mistake(
+        "Transpose called as a function",
+        "In numpy, .T follows the array's name, with no brackets. There is no function t.",
+        edit,
+    )
 hidden_error.also_right("outer", "return np.outer(dZ2, W2)")
 hidden_error.also_right("broadcasting", "return dZ2 * W2.ravel()")
 hidden_error.also_right("einsum in float32", "return np.einsum('ik,jk->ij', np.float32(dZ2), np.float32(W2))")
@@ -151,6 +167,11 @@ relu_gate.mistake(
     "Only the mask returned",
     "These are the ReLU's slopes. The chain rule multiplies them by the error that arrives.",
     {"dA1 * ": ""},
+)
+relu_gate.mistake(
+    "Brackets missing",
+    "Multiplication comes before comparison, so you test the sign of the product. Put brackets round the comparison.",
+    {"(Z1 > 0)": "Z1 > 0"},
 )
 relu_gate.also_right("slope 1 at zero", "return np.where(Z1 >= 0, dA1, 0)")
 relu_gate.also_right("in place", "dA1[Z1 <= 0] = 0\nreturn dA1")
@@ -283,6 +304,11 @@ for order in ["dW1, dW2, db1, db2", "dW2, db2, dW1, db1", "db2, dW2, db1, dW1"]:
         {RESULTS: f"return {order}"},
     )
 gradients.notebook_variable({"X.T @": "X_XOR.T @"})
+gradients.mistake(
+    "Counting from 1",
+    "Unlike R, Python numbers the three results of forward 0, 1 and 2. You can also unpack them into three names.",
+    {"forward(X, W1, b1, W2, b2)": "[forward(X, W1, b1, W2, b2)[i] for i in (1, 2, 3)]"},
+)
 gradients.also_right("flat vectors in a list", {RESULTS: "return [dW1, db1.ravel(), dW2.ravel(), db2.item()]"})
 gradients.also_right("float32", {RESULTS: "return tuple(np.float32(g) for g in (dW1, db1, dW2, db2))"})
 gradients.also_right("the mask from A1 > 0", {"relu_gate(dA1, Z1)": "np.where(A1 > 0, dA1, 0)"})

@@ -64,7 +64,7 @@ fit_glm.mistake(
 )
 fit_glm.mistake(
     "The intercept is added to the slopes",
-    "On arrays, `+` adds entry by entry. To join them end to end, like R's `c`, look up `np.concatenate`.",
+    "On arrays, `+` adds entry by entry. To join them end to end, like R's `c`, use `np.append`.",
     {COEFFICIENTS: "model.intercept_ + model.coef_[0]"},
 )
 fit_glm.mistake(
@@ -72,6 +72,17 @@ fit_glm.mistake(
     "These are the coefficients of R's `lm`. The glm is linear in the log-odds, not in the probability.",
     "return np.linalg.lstsq(np.column_stack([np.ones(len(X)), X]), y, rcond=None)[0]",
 )
+fit_glm.mistake(
+    "C is set to zero",
+    "The penalty's strength is 1 over `C`, so a small `C` is a strong penalty. Go the other way.",
+    {"C=1e10": "C=0"},
+)
+for join in ("np.array", "np.concatenate"):
+    fit_glm.mistake(
+        "A vector joined to a matrix",
+        "`intercept_` is a vector, but `coef_` is a matrix with one row. `np.append` flattens both, like R's `c`.",
+        {COEFFICIENTS: f"{join}([model.intercept_, model.coef_])"},
+    )
 fit_glm.also_right("the default stopping rule", {"C=1e10, tol=1e-8": "C=1e6"})
 fit_glm.also_right("an infinite C, as a list", {"1e10": "np.inf", COEFFICIENTS: "[*model.intercept_, *model.coef_[0]]"})
 fit_glm.also_right(
@@ -115,6 +126,8 @@ def fit_nnet(rng):
     # The seed is fixed because wrong fits do depend on their start: from this one, a ReLU unit does not die.
     X, y = np.array([[-2.0], [-1.0], [1.0], [2.0]]), np.array([0, 0, 1, 1])
     yield fit_case(X, y, 1, 0.01, 3, X, y)
+    # Another decay. From 300 starts, right fits were at -0.001 to +0.018, and the lesson's 0.01 written in at -0.046.
+    yield fit_case(X, y, 1, 0.02, 3, X, y)
 
     y, angle = rng.permutation(np.arange(40) % 2), rng.uniform(0, 2 * np.pi)
     X = np.column_stack([(2 * y - 1) * rng.uniform(1, 2, 40), rng.uniform(-1, 1, 40)])
@@ -170,7 +183,8 @@ for alpha in ("", "alpha=0,"):
     )
 fit_nnet.mistake(
     "Half the decay",
-    "scikit-learn multiplies `alpha` by half the sum of squares; R multiplies `decay` by all of it. Make them equal.",
+    "scikit-learn multiplies `alpha` by half the sum of squares; R multiplies `decay` by all of it. Make them equal, "
+    "whatever `decay` is.",
     {ALPHA: "alpha=decay,"},
 )
 fit_nnet.mistake(
@@ -182,6 +196,21 @@ fit_nnet.mistake(
     "Results in the wrong order",
     "Return them layer by layer: the hidden layer's weights and biases, then the output's.",
     {WEIGHTS: "(*model.coefs_, *model.intercepts_)"},
+)
+fit_nnet.mistake(
+    "Decay ignored",
+    "Your penalty suits a decay of 0.01 only. Set it from the argument `decay`, not from the number in the R call.",
+    {ALPHA: "alpha=2 * 0.01,"},
+)
+fit_nnet.mistake(
+    "Decay halved, not doubled",
+    "scikit-learn already halves the penalty. `alpha` must make up for that half, not halve it again.",
+    {ALPHA: "alpha=decay / 2,"},
+)
+fit_nnet.mistake(
+    "Counting from 1",
+    "Unlike R, Python numbers the two layers 0 and 1.",
+    {WEIGHTS: "model.coefs_[1], model.intercepts_[1], model.coefs_[2], model.intercepts_[2]"},
 )
 fit_nnet.also_right("the default stopping rule", {"max_iter=500,": "", "tol=1e-6,": ""})
 fit_nnet.also_right("a longer run from another seed", {"500": "5000", "1e-6": "1e-10", "=seed": "=seed + 42"})
@@ -224,6 +253,11 @@ nnet_proba.mistake(
 )
 for edit in ({" + b1": ""}, {" + b2": ""}, {" + b1": "", " + b2": ""}):
     nnet_proba.mistake("A bias is left out", "Each layer adds its own bias before its sigmoid.", edit)
+nnet_proba.mistake(
+    "Only the first row",
+    "On a column, `[0]` picks the first row. To keep every row and drop the second axis, use `np.ravel`.",
+    {".ravel()": "[0]"},
+)
 nnet_proba.also_right("a column", {".ravel()": ""})
 nnet_proba.also_right("float32", {".ravel()": ".ravel().astype(np.float32)"})
 nnet_proba.also_right(
@@ -279,6 +313,26 @@ implied_slopes.mistake(
     "The output weights are left out",
     "An input moves a hidden unit, and that unit moves the log-odds by its own weight. Both belong in the product.",
     {SLOPES: "W1 @ steepness"},
+)
+implied_slopes.mistake(
+    "Averaged over the units too",
+    "Each hidden unit has its own steepness. A mean with no axis averages the whole table: average down the rows only.",
+    {".mean(axis=0)": ".mean()"},
+)
+implied_slopes.mistake(
+    "W2 left as a column",
+    "A vector times a column, entry by entry, makes a table of every pair. Make `W2` a plain vector first.",
+    {"W2.ravel()": "W2"},
+)
+implied_slopes.mistake(
+    "The sum over the units is missing",
+    "`*` cannot pair arrays of these shapes, and sums nothing. The sum over k needs a matrix product, or a loop.",
+    {SLOPES: "(W1 * H * (1 - H) * W2).mean(axis=0)"},
+)
+implied_slopes.mistake(
+    "An array called as a function",
+    "Python reads `h(...)` as a call. A product needs its `*`, and an index needs square brackets.",
+    {"H * (1 - H)": "H(1 - H)"},
 )
 implied_slopes.also_right("a column", {SLOPES: "(W1 * steepness) @ W2"})
 implied_slopes.also_right("einsum", {SLOPES: 'np.einsum("jk,ik,kl->j", W1, H * (1 - H), W2) / len(X)'})
@@ -362,6 +416,34 @@ compare.mistake(
     "Shapes (n, 1) and (n,) broadcast to (n, n), which pairs every row with every label. Flatten the probabilities.",
     {"(p_nnet > 0.5)": "(p_nnet[:, None] > 0.5)"},
 )
+compare.mistake(
+    "A negative index, as in R",
+    "In Python, `beta[-1]` is the last entry. All but the first is `beta[1:]`.",
+    {"beta[1:]": "beta[-1]"},
+)
+compare.mistake(
+    "The glm's intercept is lost or misplaced",
+    "`X` has no column of ones, so `beta` is one entry too long for it. Its first entry is the intercept.",
+    {"beta[0] + X @ beta[1:]": "X @ beta"},
+)
+for entry in ("[1, 2]", "[2, 1]"):
+    compare.mistake("Counting from 1", "Unlike R, Python numbers the rows and columns 0 and 1.", {"[0, 1]": entry})
+compare.mistake(
+    "A model correlated with itself",
+    "The diagonal of a correlation matrix is always 1. You want an entry off it, and Python counts from 0.",
+    {"[0, 1]": "[1, 1]"},
+)
+compare.mistake(
+    "A column compared with a vector",
+    "`np.corrcoef` needs two plain vectors, and one of yours is a column. Flatten the probabilities with `np.ravel`.",
+    {"np.corrcoef(p_glm, p_nnet)": "np.corrcoef(p_glm, p_nnet[:, None])"},
+)
+for edit in ({"(p_nnet > 0.5)": "(p_glm > 0.5)"}, {NNET_LOSS: GLM_LOSS}):
+    compare.mistake(
+        "The glm scored in the network's place",
+        "One of the network's figures equals the glm's. Look at which probabilities each key uses.",
+        edit,
+    )
 compare.also_right(
     "a loop, an epsilon in the log and an extra key",
     """

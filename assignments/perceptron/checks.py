@@ -131,7 +131,12 @@ def update(rng):
     for y, score, threshold in [(0, 1, 0.5), (1, -1, 0.5), (1, 1, -0.5), (0, -1, -0.5), (0, 1, 2.0), (1, -1, -2.0)]:
         w, x = row_scoring_near(rng, score)
         yield dict(w=w, x=x, y=y, eta=round(float(rng.uniform(0.15, 0.45)), 2), threshold=threshold)
+    # The step of either weight alone mends this row, so a prediction made again midway stops the other's step.
+    w, x = rng.integers(1, 4, size=2).astype(float), np.array([2.0, 3.0])
+    yield dict(w=w, x=x, y=1, eta=0.5, threshold=float(x @ w + 1))
 
+
+FROM_ONE = "w[1:] += eta * (y - y_hat) * x[1:]\n    return w"
 
 update.mistake(
     "Error sign flipped",
@@ -167,6 +172,17 @@ update.mistake(
 )
 update.mistake("Only the step returned", "Return the new weights: the old ones plus the step.", {"w + eta": "eta"})
 update.notebook_variable({"eta * ": "ETA * "})
+update.mistake(
+    "Predicts again for each weight",
+    "A row has one prediction, and all the weights move by its error. Make it before your loop over the weights.",
+    """
+for j in range(len(w)):
+    w[j] += eta * (y - predict(np.array([x]), w, threshold)[0]) * x[j]
+return w
+""",
+)
+for edit in [{"threshold)[0]": "threshold)[1]"}, {"return w + eta * (y - y_hat) * x": FROM_ONE}]:
+    update.mistake("Counting from 1", "Unlike R, Python gives the first entry the index 0.", edit)
 update.also_right("in place", "w += eta * (y - int(np.dot(w, x) >= threshold)) * x\nreturn w")
 update.also_right("predict on a bare row", {"predict(np.array([x]), w, threshold)[0]": "predict(x, w, threshold)"})
 update.also_right("float32", {"w + eta * (y - y_hat) * x": "np.float32(w + eta * (y - y_hat) * x)"})
@@ -222,6 +238,8 @@ def train(rng):
     )
     for max_epochs in (6, 2):
         yield dict(X=X, y=y, w=k * np.array([1.5, -0.5]), eta=k * 0.5, threshold=k * 1.25, max_epochs=max_epochs)
+    # With the labels reversed, the row of zeros is a mistake that moves no weight. No score can be 1.25 k.
+    yield dict(X=X, y=1 - y, w=k * np.array([1.5, -0.5]), eta=k * 0.5, threshold=k * 1.25, max_epochs=2)
     # Settles, though the first epoch ends on a right row.
     yield training_run(rng, 4, 3, 7, lambda wrong: 2 < len(wrong) < 7 and not wrong[-1].any() and not wrong[0, -1])
     yield training_run(rng, 6, 4, 4, lambda wrong: wrong[-1].sum() > 1)
@@ -231,6 +249,7 @@ def train(rng):
 ROW_STEP = "w = update(w, x, label, eta, threshold)"
 STOP = "        if wrong == 0:\n            break\n"
 COUNT = "        mistakes.append(wrong)\n"
+MISSED = "predict(np.array([x]), w, threshold)[0] != label"
 
 train.mistake(
     "One update per epoch",
@@ -330,6 +349,27 @@ train.mistake(
     {"return w, mistakes": "return mistakes, w"},
 )
 train.notebook_variable({"label, eta,": "label, ETA,"})
+train.mistake(
+    "Counts moves of the weights",
+    "A row of zeros can be wrong and move no weight. Compare the prediction with the label.",
+    {MISSED: "not np.allclose(update(w.copy(), x, label, eta, threshold), w)"},
+)
+train.mistake(
+    "No mistake is ever counted",
+    "The weights move, yet your count is 0. Compare each prediction with its label before the update. Comparing "
+    "weights can fail: unlike R, old = w makes no copy.",
+    {"wrong += 1": "pass"},
+)
+train.mistake(
+    "The result of append is assigned",
+    "append changes the list in place and returns None. Call it on a line of its own, with no assignment.",
+    {"mistakes.append(wrong)": "mistakes = mistakes.append(wrong)"},
+)
+train.mistake(
+    "Counting from 1",
+    "The first row is never seen. Unlike R, Python gives it the index 0.",
+    {"zip(X, y,": "zip(X[1:], y[1:],"},
+)
 train.also_right("arrays in a list", {"return w, mistakes": "return [np.reshape(w, (-1, 1)), np.float32(mistakes)]"})
 train.also_right("float32", {"dtype=float": "dtype=np.float32"})
 train.also_right(
@@ -346,18 +386,18 @@ return list(w), tuple(counts)
 """,
 )
 train.also_right(
-    "counts the rows that move the weights",
+    "updates only at a mistake, and prints",
     """
 counts = []
 for epoch in range(1, max_epochs + 1):
-    moved = 0
+    missed = 0
     for i in range(X.shape[0]):
-        new = update(np.array(w, dtype=float), X[i], y[i], eta, threshold)
-        moved += not np.allclose(new, w)
-        w = new
-    print("epoch", epoch, "mistakes", moved)
-    counts.append(moved)
-    if not moved:
+        if predict(X[[i]], w, threshold)[0] != y[i]:
+            w = update(np.array(w, dtype=float), X[i], y[i], eta, threshold)
+            missed += 1
+    print("epoch", epoch, "mistakes", missed)
+    counts.append(missed)
+    if not missed:
         return w, counts
 return w, counts
 """,

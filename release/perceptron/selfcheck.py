@@ -13,7 +13,9 @@ import hashlib
 import inspect
 import io
 import json
+import linecache
 import numbers
+import traceback
 import warnings
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
@@ -55,23 +57,23 @@ class Named:
 class Fault(Exception):
     """An answer gave no usable result. `kind` is the name of its error, or a word for what else went wrong."""
 
-    def __init__(self, kind: str, text: str) -> None:
+    def __init__(self, kind: str, text: str, line: str = "") -> None:
         super().__init__(kind, text)
-        self.kind, self.text = kind, text
+        self.kind, self.text, self.line = kind, text, line
 
 
 def encode(value: Any, depth: int = 0) -> Any:
     """A JSON form of `value`."""
-    if value is None or isinstance(value, (str, bool, int, float)):
-        return value
-    if isinstance(value, np.bool_):
+    if value is None or isinstance(value, str):
+        return value and str(value)
+    if isinstance(value, (bool, np.bool_)):
         return bool(value)
     if isinstance(value, numbers.Real):
         return int(value) if isinstance(value, numbers.Integral) else float(value)
     if isinstance(value, Named):
         return {"named": value.name}
     if isinstance(value, Fault):
-        return {"fault": [value.kind, value.text]}
+        return {"fault": [value.kind, value.text, value.line]}
     if depth < 8:
         if isinstance(value, Mapping):
             return {"dict": [[encode(key, depth + 1), encode(item, depth + 1)] for key, item in value.items()]}
@@ -103,7 +105,7 @@ def decode(tree: Any, depth: int = 0) -> Any:
     if tag == "tuple":
         return tuple(decode(item, depth + 1) for item in body)
     if tag == "fault":
-        return Fault(str(body[0]), str(body[1]))
+        return Fault(*(str(text)[:1000] for text in body))
     return {"named": Named, "opaque": Opaque}[tag](str(body))
 
 
@@ -115,6 +117,7 @@ def copied(values: Iterable[Any]) -> list[Any]:
 def show(value: Any, room: int = 600) -> str:
     """A short text for a plain value."""
     if isinstance(value, np.ndarray) and value.ndim:
+        value = value + 0.0 if value.dtype.kind == "f" else value  # No "-0."
         text = np.array2string(value, precision=4, suppress_small=True, threshold=30, edgeitems=2, separator=", ")
     elif isinstance(value, (float, np.ndarray)):
         text = f"{float(value):.5g}"
@@ -123,7 +126,7 @@ def show(value: Any, room: int = 600) -> str:
     elif isinstance(value, (list, tuple)):
         items = [show(item, room // 2) for item in value[:12]] + ["..."] * (len(value) > 12)
         joined = (",\n " if any("\n" in item for item in items) else ", ").join(i.replace("\n", "\n ") for i in items)
-        text = f"[{joined}]" if isinstance(value, list) else f"({joined})"
+        text = f"[{joined}]" if isinstance(value, list) else f"({joined}{',' * (len(value) == 1)})"
     else:
         text = repr(value)
     return text if len(text) <= room else text[:room] + " ..."
@@ -207,6 +210,8 @@ def conform(value: Any, like: Any, rules: Rules, label: str = "the result", top:
         return value and value.strip().casefold()
     array, shape = _numbers(value, label), np.shape(like)
     if _axes(array.shape, rules) != _axes(shape, rules):
+        if array.ndim == len(shape) == 1:
+            raise Fault("shape", f"The length of {label} is {len(array)}, where {shape[0]} is expected.")
         raise Fault("shape", f"The shape of {label} is {array.shape}, where {shape} is expected.")
     if not np.isfinite(array).all():
         raise Fault("NaN", f"There is {'NaN' if np.isnan(array).any() else 'an infinite value'} in {label}.")
@@ -254,7 +259,8 @@ def distance(yours: Any, other: Any, trial: Trial, rules: Rules, both_sides: boo
     except Fault:
         return np.inf
     leaves = _leaves(yours, other, trial.tolerance, "", rules.returns)
-    return max((_excess(a, b, allowed, both_sides).max(initial=0) for _, a, b, allowed in leaves), default=0.0)
+    worst = np.max([0, *(_excess(a, b, allowed, both_sides).max(initial=0) for _, a, b, allowed in leaves)])
+    return np.inf if np.isnan(worst) else float(worst)
 
 
 def difference(yours: Any, trial: Trial, rules: Rules) -> str | None:
@@ -292,7 +298,8 @@ def _value_difference(label: str, yours: Any, expected: Any, tolerance: Any, exc
             return f"Every entry of {label} is off by {shift:.4g}."
     worst = tuple(int(index) for index in np.unravel_index(np.argmax(excess), excess.shape))
     place = f"The worst entry of {label} is at {list(worst)}:" if expected.size > 1 else f"For {label}"
-    within = "" if tolerance is None else f", within {np.min(tolerance):g}"
+    side = int(yours[worst] > expected[worst])
+    within = "" if tolerance is None else f", within {np.broadcast_to(tolerance, 2)[side]:g}"
     return f"{place} you have {yours[worst]:.6g}, where {expected[worst]:.6g} is expected{within}."
 
 
@@ -325,13 +332,20 @@ Call = Callable[..., Any]  # Gives an answer's plain result for plain inputs, or
 
 
 @contextlib.contextmanager
+def tolerant() -> Iterator[None]:
+    """Hides warnings, even if the notebook has turned them into errors. An answer that listens still hears them."""
+    with warnings.catch_warnings(), np.errstate(all="ignore"):
+        warnings.simplefilter("always")
+        warnings.showwarning = lambda *args, **kwargs: None
+        yield
+
+
+@contextlib.contextmanager
 def quiet() -> Iterator[None]:
-    """Hides prints and warnings, which cost no marks."""
+    """Hides prints too."""
     sink = io.StringIO()
-    with contextlib.redirect_stdout(sink), contextlib.redirect_stderr(sink), warnings.catch_warnings(record=True):
-        warnings.simplefilter("always")  # Still issued, for an answer that listens for them.
-        with np.errstate(all="ignore"):
-            yield
+    with contextlib.redirect_stdout(sink), contextlib.redirect_stderr(sink), tolerant():
+        yield
 
 
 def evaluate(namespace: Mapping[str, Any], rules: Rules, inputs: Sequence[Any]) -> Any:
@@ -345,7 +359,11 @@ def evaluate(namespace: Mapping[str, Any], rules: Rules, inputs: Sequence[Any]) 
         return encode(answer)
     except (Exception, SystemExit) as error:
         kind = type(error).__name__
-        raise Fault(kind, f"It raised {kind}: {str(error)[:400]}".strip(": ")) from error
+        # Only a notebook's own lines are quoted, never the reference's.
+        frames = traceback.walk_tb(error.__traceback__) if "get_ipython" in namespace else ()
+        lines = [linecache.getline(at.f_code.co_filename, number) for at, number in frames if at.f_globals is namespace]
+        text = f"It raised {kind}: {str(error)[:400]}".strip(": ")
+        raise Fault(kind, text, "".join(lines[-1:]).strip()[:200]) from error
 
 
 def caller(namespace: Mapping[str, Any], rules: Rules) -> Call:
@@ -497,6 +515,8 @@ def _example(yours: Any, trial: Trial, rules: Rules) -> dict[str, str]:
     example = {"inputs": "\n".join(_entry(name, value, " = ") for name, value in trial.inputs.items())}
     if not isinstance(yours, Fault):
         example["yours"] = result(yours)
+    elif yours.line:
+        example["failing line"] = yours.line
     return {**example, "expected": result(trial.expected)}
 
 
@@ -541,7 +561,10 @@ def check(name: str) -> None:
     if verdict.status == PASSED:
         print(f"✓ {name} passes its self-check.")
         return
-    uses = getattr(getattr(namespace.get(name), "__code__", None), "co_names", ())
+    uses = [name]
+    for used in uses:
+        if inspect.isfunction(function := namespace.get(used)):
+            uses += {key for is_global, key in _loads(function.__code__) if is_global} - set(uses)
     for earlier in list(stored)[: list(stored).index(name)]:
         if earlier in uses and _self_check(stored[earlier], namespace).status != PASSED:
             raise NotYet(f"✗ {name} uses `{earlier}`, which is not right yet. Mend that first.")
