@@ -46,11 +46,11 @@ def configure(c: Config, config_file: str) -> None:
         CourseDirectory={"root": str(root), "source_directory": source, "ignore": ignored},
         Exchange={"root": str(STOCK_EXCHANGE if in_use else root / "exchange")},
         ExchangeFactory={
-            "list": "autograder.native.List",
-            "release_assignment": "autograder.native.ReleaseAssignment",
-            "release_feedback": "autograder.native.ReleaseFeedback",
+            "list": "autograder.native.exchange.List",
+            "release_assignment": "autograder.native.exchange.ReleaseAssignment",
+            "release_feedback": "autograder.native.exchange.ReleaseFeedback",
         },
-        ExportApp={"plugin_class": "autograder.native.Export"},
+        ExportApp={"plugin_class": "autograder.native.export.Export"},
         Set16={"enabled": True},
     )
     for section, values in defaults.items():
@@ -58,6 +58,6 @@ def configure(c: Config, config_file: str) -> None:
             c[section].setdefault(name, value)
     # set16 reads this file too, and is spared the seconds that it takes to import nbgrader.
     if "nbgrader" in sys.modules:
-        from autograder import native
+        from autograder.native import commands
 
-        native.install()
+        commands.install()

@@ -9,7 +9,7 @@ from autograder.limits import Limits
 from autograder.notebooks.code import imported_modules
 from support import NAMES, ROOT, assignment
 
-LAYERS = "notebooks sandbox marking records pages batch building platforms commands".split()
+LAYERS = ["notebooks", "sandbox", "marking", "records", "pages", "batch", "building", "platforms", "commands"]
 DOCS = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
 
 

@@ -1,4 +1,4 @@
-"""A stranger's path: install outside the checkout, then follow the manual word for word. `make test-install` runs it."""
+"""A stranger's path: install outside the checkout, then follow the manual word for word."""
 
 import csv
 import json
