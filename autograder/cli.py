@@ -1,6 +1,8 @@
 """The `set16` command. Each command imports what it needs when it is called, so that `--help` is instant."""
 
+import functools
 import os
+import signal
 import sqlite3
 import sys
 from pathlib import Path
@@ -204,13 +206,20 @@ def gradescope(
     gradescope.write_zip(_course(), name, output)
 
 
+def _stop_at_once(main_process: int, *signal_details: object) -> None:
+    """Every write survives a kill, whereas a KeyboardInterrupt gets lost or garbled inside an import or a fork."""
+    if os.getpid() == main_process:
+        show_cursor = b"\x1b[?25h\n" if sys.stderr.isatty() else b""
+        os.write(2, show_cursor + b"set16: stopped. Nothing is lost; run it again to finish.\n")
+        os._exit(130)
+
+
 def main() -> None:
+    signal.signal(signal.SIGINT, functools.partial(_stop_at_once, os.getpid()))
     # Each core gets a worker, so numpy's own threads would only be in the way.
     os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
     try:
         status = app(standalone_mode=False)
-    except typer.Abort:
-        sys.exit("set16: stopped. Nothing is half written; run it again to finish.")
     except (Refusal, GraderFault) as error:
         sys.exit(f"set16: {error}")
     except OSError as error:
