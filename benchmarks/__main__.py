@@ -18,12 +18,11 @@ FULL = Sizes(students=200, light_sample=8, core_sample=4, computing=60)
 QUICK = Sizes(students=6, light_sample=2, core_sample=2, computing=2, assignments=["perceptron"])
 METHOD = """
 Each command starts cold, with compiled bytecode, on submissions that all differ. Set 16 grades every one, confined, and
-writes every output. Stock is timed on a sample and scaled: on 1 and {0.light_sample} light submissions, and on 1 and \
-{0.core_sample} of a core
-assignment. The two times give its fixed start-up cost, which is counted once. Two stock processes each have a course
-of their own. Wherever both sides graded a submission, their marks agreed, cell by cell, except that Set 16 does not
-charge a slip again in the core exercises built on it. Memory is the summed PSS of
-all processes, the fork server too, sampled ten times a second.
+writes every output. Stock is timed on {0.light_sample} light submissions and {0.core_sample} of each core assignment,
+and scaled. Its start-up, timed by a second run with nothing left to grade, is counted once. Two stock processes each
+have a course of their own. Wherever both sides graded a submission, their marks agreed, cell by cell, except that
+Set 16 does not charge a slip again in the core exercises built on it. Memory is the summed PSS of all processes, the
+fork server too, sampled ten times a second.
 "Little more than start-up" is taken as {1} times a class of one, and "instant" as {2} s."""
 
 

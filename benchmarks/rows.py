@@ -65,11 +65,6 @@ def instant(work: str, seconds: float) -> Row:
     return Row(work, f"{seconds:.2f} s", target=f"at most {INSTANT} s", met=seconds <= INSTANT)
 
 
-def start_up(one: float, many: float, size: int) -> float:
-    """The fixed cost, from the times of one submission and of `size`."""
-    return min(one, max(0, one - (many - one) / (size - 1)))
-
-
 def scaled(seconds: float, fixed: float, factor: float) -> float:
     return fixed + (seconds - fixed) * factor
 
@@ -106,8 +101,8 @@ class Bench:
         """The graded sample, then the fixed costs and the scaled times, without and with feedback."""
         size = self.sizes.light_sample
         course = self._stock.course(size)
-        one, many = with_feedback(self._stock.course(1)), with_feedback(course)
-        fixed = [start_up(*pair, size) for pair in zip(one, many, strict=True)]
+        many = with_feedback(course)
+        fixed = list(with_feedback(course))  # With nothing left to do, stock only starts up.
         return course, fixed, [scaled(*pair, self.sizes.students / size) for pair in zip(many, fixed, strict=True)]
 
     @functools.cached_property
@@ -135,7 +130,7 @@ class Bench:
             stock = Stock(course, assignment)
             whole, plain = stock.course(sampled), Stock(course, assignment, illustrations=False).course(sampled)
             times = [autograde(each, name) for each in (whole, plain)]
-            fixed = start_up(autograde(stock.course(1), name), times[0], sampled)
+            fixed = autograde(plain, name)
             exercises = [part.grade_id for part in assignment.lessons[0].parts if part.role is Role.TEST]
             for each in (whole, plain):
                 compare_marks(course, each, name, exercises)
