@@ -5,6 +5,7 @@ import os
 import signal
 import sqlite3
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -150,8 +151,7 @@ def grade(
 
     Only what has changed runs again. Manual marks and comments are kept. Exits 0 when the batch was finished.
     """
-    from autograder.batch.run import on_this_machine
-    from autograder.commands import grading
+    from autograder.sandbox import launch
     from autograder.sandbox.confine import Mode, mode_for_submissions
 
     course = _course()
@@ -159,13 +159,17 @@ def grade(
     if scheduler and jobs:
         raise Refusal("--jobs sets the workers on this machine, so it does not go with --scheduler.")
     if scheduler:
-        from autograder.batch.cluster import on_cluster
-
         mode = Mode.UNCONFINED if unconfined else Mode.CONFINED
-        with on_cluster(scheduler, mode) as mapper:
-            raise typer.Exit(not grading.grade(course, names, mode, mapper, force))
-    mode = mode_for_submissions(unconfined, course.root)
-    raise typer.Exit(not grading.grade(course, names, mode, on_this_machine(jobs), force))
+    else:
+        mode = mode_for_submissions(unconfined, course.root)
+        launch.warm_up([])  # The fork server starts on another core, while this process imports the rest.
+
+    from autograder.batch import cluster, run
+    from autograder.commands import grading
+
+    with cluster.on_cluster(scheduler, mode) if scheduler else nullcontext(run.on_this_machine(jobs)) as mapper:
+        finished = grading.grade(course, names, mode, mapper, force)
+    raise typer.Exit(not finished)
 
 
 @app.command()

@@ -212,7 +212,7 @@ def test_a_run_killed_at_twenty_random_moments_ends_as_an_undisturbed_one(tmp_pa
         # Moments count from the start of a part of the run, so they fall within it on any machine.
         began = time.time()
         with start(troubled, "--force", "-j2") as process:
-            processes = rng.choice([1, 3, 4, 4])
+            processes = rng.choice([1, 3, 4, 4, 4])
             wait_until(lambda: len(descendants(process)) >= processes or process.poll() is not None)  # noqa: B023
             time.sleep(rng.uniform(0, 0.4 * min(time.time() - began, 3)) * (processes == 4))
             family = descendants(process)

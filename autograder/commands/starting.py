@@ -10,6 +10,7 @@ from autograder.building.build import build
 from autograder.commands.terminal import near, say
 from autograder.course import CONFIG, Course, write
 from autograder.errors import Refusal
+from autograder.records import gradebook
 
 DEMO_MARK = ".set16-demo"
 STUDENT_DATA = """\
@@ -54,6 +55,7 @@ def make_course(folder: Path, only: list[str] | None = None) -> Course:
         ignored.write(STUDENT_DATA)
     shutil.copyfile(source / CONFIG, folder / CONFIG)
     course = Course.open(folder)
+    gradebook.create_like(source / "gradebook.db", course.gradebook)
     for name in course.assignments():
         build(course, name, worked=True)
     return course

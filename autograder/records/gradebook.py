@@ -12,6 +12,7 @@ import uuid
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
+from pathlib import Path
 from typing import Any
 
 from autograder.course import Course
@@ -77,6 +78,14 @@ def _create(course: Course) -> None:
     with mock.patch.dict(os.environ, PATH=path):
         api.Gradebook(f"sqlite:///{draft}", course.id).close()
     draft.replace(course.gradebook)
+
+
+def create_like(model: Path, path: Path) -> None:
+    """An empty gradebook with the tables of another, which spares the seconds that nbgrader takes to make one."""
+    with contextlib.closing(sqlite3.connect(f"{model.as_uri()}?mode=ro", uri=True)) as old:
+        lines = [line for line in old.iterdump() if not line.startswith("INSERT") or '"alembic_version"' in line[:30]]
+    with contextlib.closing(sqlite3.connect(path)) as new:
+        new.executescript("\n".join(lines))
 
 
 class Gradebook:

@@ -66,7 +66,6 @@ def landlock_version() -> int:
         return 0
 
 
-@functools.cache
 def library_folders() -> list[Path]:
     """Python's own folders. Not all of sys.path, where an editable install puts its whole checkout."""
     folders = [sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib", *site.getsitepackages()]
@@ -74,6 +73,7 @@ def library_folders() -> list[Path]:
     return [Path(folder) for folder in folders]
 
 
+@functools.cache
 def readable() -> list[Path]:
     """All that a confined child can read, apart from its scratch folder."""
     return [path for path in [*library_folders(), *map(Path, SYSTEM_FILES.split())] if path.exists()]

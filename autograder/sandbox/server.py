@@ -33,7 +33,7 @@ def main() -> None:
         with contextlib.suppress(RuntimeError, OSError):  # Without libseccomp only unconfined children start.
             confine.call_filter()
         confine.landlock_version()
-        confine.library_folders()
+        confine.readable()
         signal.signal(signal.SIGCHLD, signal.SIG_IGN)
         while True:
             message, descriptors, _, _ = socket.recv_fds(control, 1 << 16, 1)

@@ -21,7 +21,7 @@ from autograder.notebooks.cells import Output
 from autograder.sandbox import launch
 from autograder.sandbox.confine import Mode
 
-TICK = 0.05  # seconds between looks at a child that is at work
+TICK = 0.1  # seconds between looks at a child that is at work
 MOST_THREADS = 200
 LOAN_SECONDS = 0.0005  # charged for each borrowed call, so that their number is bounded
 
