@@ -23,9 +23,12 @@ def near(path: Path) -> str:
 
 @contextlib.contextmanager
 def progress(title: str, total: int) -> Iterator[Callable[[], None]]:
+    if not console.is_terminal:
+        yield lambda: None
+        return
     # It has no thread of its own, since workers are forked while it shows.
     columns = ("{task.description}", BarColumn(), MofNCompleteColumn())
-    bar = Progress(*columns, console=console, auto_refresh=False, transient=True, disable=not console.is_terminal)
+    bar = Progress(*columns, console=console, auto_refresh=False, transient=True)
     with bar:
         task = bar.add_task(title, total=total)
         step = max(1, total // 100)
