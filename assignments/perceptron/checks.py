@@ -242,8 +242,9 @@ def train(rng):
     yield dict(X=X, y=1 - y, w=k * np.array([1.5, -0.5]), eta=k * 0.5, threshold=k * 1.25, max_epochs=2)
     # Settles, though the first epoch ends on a right row.
     yield training_run(rng, 4, 3, 7, lambda wrong: 2 < len(wrong) < 7 and not wrong[-1].any() and not wrong[0, -1])
-    yield training_run(rng, 6, 4, 4, lambda wrong: wrong[-1].sum() > 1)
-    yield training_run(rng, 5, 3, 2, lambda wrong: wrong[-1].sum() > 1, integers=True)
+    # These never settle, and their first row moves the weights, so it shows if that row is left out.
+    yield training_run(rng, 6, 4, 4, lambda wrong: wrong[0, 0] and wrong[-1].sum() > 1)
+    yield training_run(rng, 5, 3, 2, lambda wrong: wrong[0, 0] and wrong[-1].sum() > 1, integers=True)
 
 
 ROW_STEP = "w = update(w, x, label, eta, threshold)"
