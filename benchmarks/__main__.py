@@ -14,7 +14,7 @@ from benchmarks import measure
 from benchmarks.rows import INSTANT, LITTLE_MORE, Bench, Sizes
 
 ROWS = ("light", "core", "computing", "native", "regrade", "scale", "selfcheck", "help", "commands")
-FULL = Sizes(students=200, light_sample=8, core_sample=4, computing=60)
+FULL = Sizes(students=200, light_sample=8, core_sample=4, computing=200)
 QUICK = Sizes(students=6, light_sample=2, core_sample=2, computing=2, assignments=["perceptron"])
 METHOD = """
 Each command starts cold, with compiled bytecode, on submissions that all differ. Set 16 grades every one, confined, and

@@ -2,6 +2,7 @@
 
 import json
 import sqlite3
+from pathlib import Path
 
 import pytest
 
@@ -11,7 +12,8 @@ from support import NAMES, ROOT, assignment, make_course
 
 
 def tree(folder):
-    return {path.relative_to(folder): path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+    files = filter(Path.is_file, folder.rglob("*"))
+    return {path.relative_to(folder): path.read_bytes() for path in files if "__pycache__" not in path.parts}
 
 
 @pytest.mark.parametrize("name", NAMES)

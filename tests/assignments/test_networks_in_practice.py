@@ -64,7 +64,7 @@ def test_nightly_job_stops_with_the_cause_and_leaves_the_filters_alone(ref, rows
 
 
 def test_he_weights_are_normal_and_keep_the_signal_and_half_the_units(ref, churn):
-    assert stats.kstest(ref.he_weights(200, 100, 0).ravel(), "norm", (0, 0.1)).pvalue > 0.01
+    assert stats.kstest(ref.he_weights(200, 100, 0).ravel() / 0.1, "norm").pvalue > 0.01
     W = ref.he_weights(20, 500, 1)
     assert np.mean(np.maximum(0, churn.X_test @ W) ** 2) == pytest.approx(1, abs=0.1)
     assert ref.layer_health(churn.X_test, W, np.zeros(500)) == (pytest.approx(0.5, abs=0.01), "healthy")

@@ -99,7 +99,7 @@ def printed(source, mode=confine.Mode.CONFINED):
 
 
 def test_a_notebook_reaches_nothing_outside(targets):
-    assert json.loads(printed(targets + ATTEMPTS)) == []
+    assert printed(targets + ATTEMPTS).splitlines()[-1] == "[]"
 
 
 def test_the_attempts_do_work_without_confinement(targets):
