@@ -52,7 +52,13 @@ class Course:
         return self._step("release") / name
 
     def solutions(self, name: str) -> Path:
-        return self.root / "solutions" / name
+        """`solutions/`, or nbgrader's own `solution/` in a course that keeps other things there."""
+        steps = ("source", "release", "submitted", "autograded", "feedback")
+        taken = [self._step(step).resolve() for step in steps]
+        for folder in ("solutions", "solution"):
+            if not any(path.is_relative_to((self.root / folder).resolve()) for path in taken):
+                return self.root / folder / name
+        raise Refusal(f"{CONFIG} uses both solutions/ and solution/, so worked notebooks have no place.")
 
     def submitted(self, student: str = "", name: str = "") -> Path:
         return self._step("submitted") / student / name

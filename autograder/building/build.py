@@ -146,6 +146,8 @@ class _Builder:
                 for path, lesson in lessons
             }
 
+        if "worked" not in self.stamps and _only(self.solved_before, *self.notebooks):
+            return  # A person wrote them.
         inputs = {**self.source, **self.settings()}
         self.solved |= self.step("worked", inputs, _only(self.solved_before, *self.notebooks), make)
 

@@ -242,3 +242,23 @@ def test_release_steps_named_in_the_config_are_run_and_marked_files_are_held_bac
     (course.source("sums") / "tests.py").write_text(HIDDEN)
     with pytest.raises(Refusal, match="tests.py"):
         build(course, "sums")
+
+
+def test_sources_in_a_folder_called_solutions_stay_as_they_are(tmp_path):
+    source = tmp_path / "course" / "solutions" / "sums" / "sums.ipynb"
+    save(source, FIRST)
+    before = source.read_bytes()
+    course = adopt(stock_course(tmp_path / "course", "c.CourseDirectory.source_directory = 'solutions'"))
+    nbgrader(course, "generate_solution", "sums")
+    build(course, "sums")
+    assert [path.read_bytes() for path in source.parent.iterdir()] == [before]
+    assert "2 * x\\n" not in (course.release("sums") / "sums.ipynb").read_text()
+
+
+def test_a_hand_written_solution_is_kept(tmp_path):
+    save(tmp_path / "course" / "source" / "sums" / "sums.ipynb", FIRST)
+    own = tmp_path / "course" / "solutions" / "sums" / "sums.ipynb"
+    save(own, SECOND)
+    before = own.read_bytes()
+    build(adopt(stock_course(tmp_path / "course")), "sums", worked=True)
+    assert own.read_bytes() == before
