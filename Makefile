@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: test test-install demo lint proof bench pins
+.PHONY: test test-install demo lint proof term bench pins
 
 test: .venv/.ready  ## the tests, with a few seeds
 	$(BIN)/python -m pytest -n auto --dist loadgroup -q
@@ -19,6 +19,9 @@ lint: .venv/.ready
 
 proof: .venv/.ready  ## no false verdict over 200 seeds
 	$(BIN)/set16 verify --seeds 200
+
+term: .venv/.ready  ## many long random terms
+	SET16_TERMS=60 SET16_STEPS=150 $(BIN)/python -m pytest -n auto -q tests/operations/test_term.py
 
 bench: .venv/.ready  ## ratios against stock nbgrader
 	$(BIN)/python -m benchmarks

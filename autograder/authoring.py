@@ -6,7 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from autograder.selfcheck import NOTEBOOK_VARIABLE, NOTEBOOK_VARIABLE_HINT, Rules
+from autograder.compare.comparing import Rules
+from autograder.compare.diagnosis import NOTEBOOK_VARIABLE, NOTEBOOK_VARIABLE_HINT
 
 __all__ = ["Case", "exercise", "short_answer"]
 
@@ -24,7 +25,7 @@ class Case:
     hidden: bool = False
 
 
-Draw = Callable[[np.random.Generator], Iterable[Case | dict[str, Any]]]
+CaseGenerator = Callable[[np.random.Generator], Iterable[Case | dict[str, Any]]]
 
 
 @dataclass(frozen=True)
@@ -35,13 +36,17 @@ class Variant:
     edit: Edit
     hint: str | None = None
 
+    @property
+    def is_mistake(self) -> bool:
+        return self.hint is not None
+
 
 @dataclass(frozen=True)
 class Exercise:
     rules: Rules
     title: str
     points: float
-    draw: Draw
+    generate: CaseGenerator
     tolerance: Tolerance = None
     variants: list[Variant] = field(default_factory=list)
 
@@ -63,13 +68,17 @@ class Exercise:
 
 
 def exercise(
-    points: float, returns: Sequence[str] = (), tolerance: Tolerance = None, exact_shape: bool = False
-) -> Callable[[Draw], Exercise]:
+    points: float,
+    returns: Sequence[str] = (),
+    tolerance: Tolerance = None,
+    exact_shape: bool = False,
+) -> Callable[[CaseGenerator], Exercise]:
     """Declares a function to write. Decorates a generator of its inputs, which has its name."""
 
-    def declare(draw: Draw) -> Exercise:
-        title = (draw.__doc__ or draw.__name__).strip().splitlines()[0]
-        return Exercise(Rules(draw.__name__, tuple(returns), exact_shape), title, points, draw, tolerance)
+    def declare(generate: CaseGenerator) -> Exercise:
+        title = (generate.__doc__ or generate.__name__).strip().splitlines()[0]
+        rules = Rules(generate.__name__, tuple(returns), exact_shape)
+        return Exercise(rules, title, points, generate, tolerance)
 
     return declare
 

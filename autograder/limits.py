@@ -1,4 +1,4 @@
-"""Every limit on a submission. A course changes one in nbgrader_config.py: `c.Limits.cell_seconds = 60`."""
+"""Every limit on a submission. A course sets its own with `c.Limits.cell_seconds = 60`."""
 
 from dataclasses import dataclass
 

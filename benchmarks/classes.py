@@ -8,24 +8,25 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
+from autograder.assignment.model import Assignment
+from autograder.assignment.reference import solution
 from autograder.building import sample
-from autograder.building.build import build
-from autograder.commands.starting import kit, make_course
-from autograder.course import CONFIG, Course, write
+from autograder.course.gradebook import Gradebook
+from autograder.course.submissions import read_submissions
+from autograder.disk import write
 from autograder.errors import Refusal
-from autograder.notebooks.lesson import Assignment
-from autograder.records.gradebook import Gradebook
+from autograder.operations.build import build
+from autograder.operations.start import kit, make_course
+from autograder.settings import CONFIG, Course
 from benchmarks.measure import run
 
 LIGHT = "light"
-SLIPS = {"std(": "var(", ".mean(": ".sum(", "argmin": "argmax"}  # edits that spoil the light assignment's answers
+SLIPS = {
+    "std(": "var(",
+    ".mean(": ".sum(",
+    "argmin": "argmax",
+}  # edits that spoil the light assignment's answers
 SLIP_RATE = 0.25
-
-
-def core_names() -> list[str]:
-    """The assignments of the demo."""
-    notebooks = sorted(kit().glob("assignments/*/*.ipynb"))
-    return [path.parent.name for path in notebooks if json.loads(path.read_bytes())["metadata"].get("set16_demo")]
 
 
 def student(number: int) -> str:
@@ -35,7 +36,7 @@ def student(number: int) -> str:
 def _answers(assignment: Assignment, rng: random.Random) -> dict[str, str]:
     if assignment.checks:
         return sample.answers(assignment, rng, SLIP_RATE)
-    answers = sample.solution(assignment.lessons[0])
+    answers = solution(assignment.lessons[0])
     for cell, slip in zip(answers, SLIPS.items(), strict=True):
         if rng.random() < SLIP_RATE:
             answers[cell] = answers[cell].replace(*slip)
@@ -46,15 +47,22 @@ def hand_in(course: Course, assignment: Assignment, number: int, extra: str = ""
     name, file = assignment.name, f"{assignment.name}.ipynb"
     answers = _answers(assignment, random.Random(f"{name} {number}"))
     answers[next(iter(answers))] += f"\n\nmy_number = {number}\n{extra}"
-    released, worked = ((folder / file).read_bytes() for folder in (course.release(name), course.solutions(name)))
-    write(course.submitted(student(number), name) / file, sample.filled_in(released, answers, worked))
+    released, worked = (
+        (folder / file).read_bytes() for folder in (course.release(name), course.solutions(name))
+    )
+    write(
+        course.submitted(student(number), name) / file, sample.filled_in(released, answers, worked)
+    )
 
 
 def ours(parent: Path, name: str, size: int, extra: str = "") -> tuple[Course, Assignment]:
-    """A built Set 16 course, whose class has handed in. `extra` is code that every submission also runs."""
+    """A built course, whose class has handed in. Every submission also runs the code `extra`."""
     folder = Path(tempfile.mkdtemp(dir=parent))
     if name == LIGHT:
-        write(folder / "assignments" / name / f"{name}.ipynb", Path(__file__).with_name("light.ipynb").read_bytes())
+        write(
+            folder / "assignments" / name / f"{name}.ipynb",
+            Path(__file__).with_name("light.ipynb").read_bytes(),
+        )
         shutil.copy(kit() / CONFIG, folder)
     course = Course.open(folder) if name == LIGHT else make_course(folder, [name])
     assignment = build(course, name, worked=True).assignment
@@ -97,10 +105,14 @@ class Stock:
 def marks(course: Course, name: str) -> dict[str, dict[str, float | None]]:
     """The marks of the test cells. Every submission must have been graded."""
     with Gradebook(course) as book:
-        entries = book.entries(name)
-        tests = {row[0] for row in book.db.execute("SELECT name FROM source_cell WHERE cell_type = 'code'")}
+        entries = read_submissions(book, name)
+        tests = {
+            row[0] for row in book.rows("SELECT name FROM source_cell WHERE cell_type = 'code'")
+        }
     if sorted(entries) != course.students(name):
-        raise Refusal(f"{name}: only {len(entries)} of {len(course.students(name))} submissions were graded.")
+        raise Refusal(
+            f"{name}: only {len(entries)} of {len(course.students(name))} submissions were graded."
+        )
     return {
         who: {cell: grade.auto for (_, cell), grade in entry.grades.items() if cell in tests}
         for who, entry in entries.items()
@@ -110,8 +122,8 @@ def marks(course: Course, name: str) -> dict[str, dict[str, float | None]]:
 def compare_marks(course: Course, other: Course, name: str, exercises: Sequence[str] = ()) -> None:
     """Stops unless each student of `other` has the same marks in `course`.
 
-    In the kit's `exercises` one slip costs once, whereas a self-check also fails an answer built on a wrong one. So
-    after the first slip, `course` may give more.
+    In the kit's `exercises` one slip costs once, whereas a self-check also fails an answer built
+    on a wrong one. So after the first slip, `course` may give more.
     """
     found = marks(course, name)
     for who, theirs in marks(other, name).items():

@@ -1,4 +1,4 @@
-"""What one submission costs each part of a cluster, for docs/cluster.md. Run `python -m benchmarks.costs`."""
+"""What one submission costs each part of a cluster. Run `python -m benchmarks.costs`."""
 
 import contextlib
 import itertools
@@ -12,11 +12,11 @@ from unittest import mock
 
 import distributed
 
-from autograder.batch.cluster import on_cluster
-from autograder.batch.job import Job, grade
-from autograder.batch.run import grade_class
-from autograder.batch.writer import write_feedback
-from autograder.notebooks.files import read_folder
+from autograder.engine.cluster import on_cluster
+from autograder.engine.grade import Job, grade
+from autograder.notebook.submission import read_submission
+from autograder.operations import grade as grading
+from autograder.operations.start import demo_assignments
 from autograder.sandbox.confine import Mode
 from autograder.sandbox.session import Session
 from benchmarks import classes
@@ -26,7 +26,9 @@ Costs = dict[str, float]
 
 
 @contextlib.contextmanager
-def cpu(costs: Costs, what: str, count: int, clock: Callable[[], float] = time.process_time) -> Iterator[None]:
+def cpu(
+    costs: Costs, what: str, count: int, clock: Callable[[], float] = time.process_time
+) -> Iterator[None]:
     began = clock()
     yield
     costs[f"{what}, ms of CPU"] = 1000 * (clock() - began) / count
@@ -34,7 +36,7 @@ def cpu(costs: Costs, what: str, count: int, clock: Callable[[], float] = time.p
 
 @contextlib.contextmanager
 def clock_with_children() -> Iterator[Callable[[], float]]:
-    """The fork server keeps no account of its children, so each one's CPU time is read just before its end."""
+    """The fork server keeps no account of its children, so their CPU time is read at their end."""
     close, spent = Session.close, []
 
     def counted(session: Session) -> None:
@@ -49,7 +51,10 @@ def measure(folder: Path, name: str, client: distributed.Client) -> Costs:
     costs: Costs = {}
     course, assignment = classes.ours(folder, name, WRITTEN)
     job, students = Job(assignment, course.limits, Mode.CONFINED), course.students(name)
-    work = [read_folder(course.submitted(student, name), job.limits) for student in students[:GRADED]]
+    work = [
+        read_submission(course.submitted(student, name), job.limits)
+        for student in students[:GRADED]
+    ]
     grade(job, work[0])
     with clock_with_children() as clock, cpu(costs, "Worker", GRADED, clock):
         results = [grade(job, files) for files in work]
@@ -67,31 +72,39 @@ def measure(folder: Path, name: str, client: distributed.Client) -> Costs:
             list(mapper(job, [("", unreadable)] * SENT))
 
     def replay(job, submissions):
-        return ((student, result) for (student, _), result in zip(submissions, itertools.cycle(results)))
+        for (key, _), result in zip(submissions, itertools.cycle(results)):
+            yield key, result
 
-    with cpu(costs, "Your machine: reading, results and gradebook", WRITTEN):
-        batch = grade_class(course, job, students, replay)
-    with cpu(costs, "Your machine: feedback pages", WRITTEN):
-        for standing in batch.standings:
-            write_feedback(course, assignment, standing)
+    with cpu(costs, "Your machine: reading, gradebook and pages", WRITTEN):
+        grading.grade(course, [name], grading.Options(job.mode, replay))
     tracemalloc.start()
-    grade_class(course, job, students, replay, force=True)
+    grading.grade(course, [name], grading.Options(job.mode, replay, force=True))
     costs["Your machine: memory, kB"] = tracemalloc.get_traced_memory()[1] / WRITTEN / 1000
     tracemalloc.stop()
     written = [course.gradebook, *course.autograded().rglob("*"), *course.feedback().rglob("*")]
-    costs["Written to disk, kB"] = sum(path.stat().st_blocks * 512 for path in written) / WRITTEN / 1000
+    costs["Written to disk, kB"] = (
+        sum(path.stat().st_blocks * 512 for path in written) / WRITTEN / 1000
+    )
     return costs
 
 
 def main() -> None:
-    local = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "n_workers": 1, "threads_per_worker": 1}
+    local = {
+        "host": "127.0.0.1",
+        "dashboard_address": "127.0.0.1:0",
+        "n_workers": 1,
+        "threads_per_worker": 1,
+    }
     with (
         tempfile.TemporaryDirectory(prefix="set16-bench-") as folder,
         distributed.SubprocessCluster(**local) as cluster,
         distributed.Client(cluster) as client,
     ):
         client.wait_for_workers(1)
-        columns = {name: measure(Path(folder), name, client) for name in (classes.LIGHT, *classes.core_names())}
+        columns = {
+            name: measure(Path(folder), name, client)
+            for name in (classes.LIGHT, *demo_assignments())
+        }
     print(f"| For one submission | {' | '.join(columns)} |\n|---|{'--:|' * len(columns)}")
     for what in columns[classes.LIGHT]:
         print(f"| {what} | {' | '.join(f'{costs[what]:.1f}' for costs in columns.values())} |")

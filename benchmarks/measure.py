@@ -30,14 +30,16 @@ class Cost:
 def prepare(folder: Path) -> None:
     """Gives both sides compiled bytecode, and none of this user's Jupyter settings."""
     os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
-    os.environ.update(JUPYTER_CONFIG_DIR=str(folder / "jupyter"), IPYTHONDIR=str(folder / "ipython"))
+    os.environ.update(
+        JUPYTER_CONFIG_DIR=str(folder / "jupyter"), IPYTHONDIR=str(folder / "ipython")
+    )
     with warnings.catch_warnings(action="ignore"):
         for code in (Path(autograder.__file__).parent, sysconfig.get_path("purelib")):
             compileall.compile_dir(code, quiet=2)
 
 
 def _pss(pid: int) -> int:
-    """Summed over descendants, found by parent: that includes the fork server, which has a session of its own."""
+    """Summed over descendants by parent, since the fork server has a session of its own."""
     total = 0
     with contextlib.suppress(psutil.Error):
         top = psutil.Process(pid)
@@ -52,7 +54,9 @@ def run(folder: Path, program: str, *arguments: str, memory: bool = False) -> Co
     peak, command, environment = 0, [BIN / program, *arguments], {**os.environ, "PATH": PATH}
     with tempfile.TemporaryFile("w+") as output:
         began = time.perf_counter()
-        with subprocess.Popen(command, cwd=folder, env=environment, stdout=output, stderr=output) as process:
+        with subprocess.Popen(
+            command, cwd=folder, env=environment, stdout=output, stderr=output
+        ) as process:
             while memory and process.poll() is None:
                 peak = max(peak, _pss(process.pid))
                 time.sleep(0.1)

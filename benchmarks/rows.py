@@ -10,13 +10,15 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
-from autograder.batch.pool import cores
+from autograder.assignment.reference import solution
 from autograder.building import sample
-from autograder.building.build import build
-from autograder.commands.starting import make_course
-from autograder.course import Course, write
+from autograder.disk import write
+from autograder.engine.pool import cores
 from autograder.errors import Refusal
-from autograder.notebooks.lesson import Role
+from autograder.notebook.lesson import Role
+from autograder.operations.build import build
+from autograder.operations.start import demo_assignments, make_course
+from autograder.settings import Course
 from benchmarks import classes
 from benchmarks.classes import LIGHT, Stock, compare_marks
 from benchmarks.measure import run
@@ -98,12 +100,16 @@ class Bench:
 
     @functools.cached_property
     def _stock_light(self) -> tuple[Course, list[float], list[float]]:
-        """The graded sample, then the fixed costs and the scaled times, without and with feedback."""
+        """The graded sample, then the fixed and the scaled times, without and with feedback."""
         size = self.sizes.light_sample
         course = self._stock.course(size)
         many = with_feedback(course)
         fixed = list(with_feedback(course))  # With nothing left to do, stock only starts up.
-        return course, fixed, [scaled(*pair, self.sizes.students / size) for pair in zip(many, fixed, strict=True)]
+        return (
+            course,
+            fixed,
+            [scaled(*pair, self.sizes.students / size) for pair in zip(many, fixed, strict=True)],
+        )
 
     @functools.cached_property
     def _kit(self) -> Course:
@@ -115,28 +121,54 @@ class Bench:
         course = self._light_class(size)
         seconds = grade(course)
         compare_marks(course, stock, LIGHT)
-        yield faster(f"{size} light submissions, against `autograde` and `generate_feedback`", seconds, alone, 25)
+        yield faster(
+            f"{size} light submissions, against `autograde` and `generate_feedback`",
+            seconds,
+            alone,
+            25,
+        )
         with ThreadPoolExecutor(2) as threads:
             pair = statistics.mean(
-                both for _, both in threads.map(with_feedback, [self._stock.course(sampled) for _ in range(2)])
+                both
+                for _, both in threads.map(
+                    with_feedback, [self._stock.course(sampled) for _ in range(2)]
+                )
             )
-        yield faster("… against two stock processes at once", seconds, scaled(pair, fixed, size / 2 / sampled))
+        yield faster(
+            "… against two stock processes at once",
+            seconds,
+            scaled(pair, fixed, size / 2 / sampled),
+        )
 
     def core(self) -> Iterator[Row]:
         size, sampled = self.sizes.students, self.sizes.core_sample
-        for name in self.sizes.assignments or classes.core_names():
+        for name in self.sizes.assignments or demo_assignments():
             course, assignment = classes.ours(self.folder, name, size)
             seconds = grade(course)
             stock = Stock(course, assignment)
-            whole, plain = stock.course(sampled), Stock(course, assignment, illustrations=False).course(sampled)
+            whole, plain = (
+                stock.course(sampled),
+                Stock(course, assignment, illustrations=False).course(sampled),
+            )
             times = [autograde(each, name) for each in (whole, plain)]
             fixed = autograde(plain, name)
-            exercises = [part.grade_id for part in assignment.lessons[0].parts if part.role is Role.TEST]
+            exercises = [
+                part.grade_id for part in assignment.lessons[0].cells if part.role is Role.TEST
+            ]
             for each in (whole, plain):
                 compare_marks(course, each, name, exercises)
             full, bare = (scaled(each, fixed, size / sampled) for each in times)
-            yield faster(f"{size} of `{name}` with hidden checks, against `autograde` with none", seconds, full, 10)
-            share = f" ({(full - bare) / (full - seconds):.0%} of the time saved)" if full > seconds else ""
+            yield faster(
+                f"{size} of `{name}` with hidden checks, against `autograde` with none",
+                seconds,
+                full,
+                10,
+            )
+            share = (
+                f" ({(full - bare) / (full - seconds):.0%} of the time saved)"
+                if full > seconds
+                else ""
+            )
             yield faster(f"… if stock skips the illustrations too{share}", seconds, bare)
 
     def computing(self) -> Iterator[Row]:
@@ -147,21 +179,36 @@ class Bench:
             if b"computed 1" not in path.read_bytes():
                 raise Refusal(f"{path.parent.parent.name} did not compute for its whole second.")
         classes.marks(course, LIGHT)
-        yield within(f"{size} notebooks that compute for 1 s, against CPU time ÷ cores", seconds, size / cores(), 1.2)
+        yield within(
+            f"{size} notebooks that compute for 1 s, against CPU time ÷ cores",
+            seconds,
+            size / cores(),
+            1.2,
+        )
 
     def native(self) -> Iterator[Row]:
         stock, _, (alone, _) = self._stock_light
         course = self._light_class(self.sizes.students)
         seconds = autograde(course, LIGHT)
         compare_marks(course, stock, LIGHT)
-        yield faster(f"`nbgrader autograde` of {self.sizes.students}, our config against stock's", seconds, alone, 5)
+        yield faster(
+            f"`nbgrader autograde` of {self.sizes.students}, our config against stock's",
+            seconds,
+            alone,
+            5,
+        )
 
     def regrade(self) -> Iterator[Row]:
         size = self.sizes.students
         course, assignment = classes.ours(self.folder, LIGHT, size)
         grade(course)
         before, base = classes.marks(course, LIGHT), grade(self._light_class(1))
-        yield within(f"Regrade of {size}, nothing changed, against a class of one", grade(course), base, LITTLE_MORE)
+        yield within(
+            f"Regrade of {size}, nothing changed, against a class of one",
+            grade(course),
+            base,
+            LITTLE_MORE,
+        )
         classes.hand_in(course, assignment, 0, "resubmitted = True")
         yield within("… with one resubmission", grade(course), base, LITTLE_MORE)
         if classes.marks(course, LIGHT) != before:
@@ -172,20 +219,40 @@ class Bench:
         courses = self._light_class(10 * size), self._light_class(size)
         large, small = (run(course.root, "set16", "grade", memory=True) for course in courses)
         compare_marks(*courses, LIGHT)
-        yield within(f"{10 * size} light submissions against {size}: time", large.seconds, small.seconds, 11)
+        yield within(
+            f"{10 * size} light submissions against {size}: time", large.seconds, small.seconds, 11
+        )
         yield within("… peak memory", large.peak_mb, small.peak_mb, 1.3, "MB")
-        yield Row("… peak memory", f"{large.peak_mb:.0f} MB", target="under 1000 MB", met=large.peak_mb < 1000)
+        yield Row(
+            "… peak memory",
+            f"{large.peak_mb:.0f} MB",
+            target="under 1000 MB",
+            met=large.peak_mb < 1000,
+        )
 
     def selfcheck(self) -> Iterator[Row]:
         for name in self._kit.assignments():
             (lesson,) = build(self._kit, name).assignment.lessons
-            path = shutil.copytree(self._kit.release(name), self.folder / "student" / name) / f"{name}.ipynb"
-            write(path, sample.filled_in(path.read_bytes(), sample.solution(lesson)))
+            path = (
+                shutil.copytree(self._kit.release(name), self.folder / "student" / name)
+                / f"{name}.ipynb"
+            )
+            write(path, sample.filled_in(path.read_bytes(), solution(lesson)))
             run(path.parent, "jupyter-execute", "--inplace", path.name)
-            stamps = {cell["id"]: cell["metadata"].get("execution") for cell in json.loads(path.read_bytes())["cells"]}
-            times = {part.grade_id: _busy(stamps[part.id]) for part in lesson.parts if part.role is Role.TEST}
+            stamps = {
+                cell["id"]: cell["metadata"].get("execution")
+                for cell in json.loads(path.read_bytes())["cells"]
+            }
+            times = {
+                part.grade_id: _busy(stamps[part.id])
+                for part in lesson.cells
+                if part.role is Role.TEST
+            }
             slowest = max(times, key=times.__getitem__)
-            yield instant(f"The slowest self-check of `{name}` (`{slowest}`), in a Jupyter kernel", times[slowest])
+            yield instant(
+                f"The slowest self-check of `{name}` (`{slowest}`), in a Jupyter kernel",
+                times[slowest],
+            )
 
     def help(self) -> Iterator[Row]:
         seconds = statistics.median(run(self.folder, "set16", "--help").seconds for _ in range(5))
@@ -206,5 +273,7 @@ class Bench:
 
 
 def _busy(stamps: dict[str, str]) -> float:
-    began, ended = (datetime.fromisoformat(stamps[f"iopub.status.{state}"]) for state in ("busy", "idle"))
+    began, ended = (
+        datetime.fromisoformat(stamps[f"iopub.status.{state}"]) for state in ("busy", "idle")
+    )
     return (ended - began).total_seconds()

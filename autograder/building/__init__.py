@@ -1,1 +1,1 @@
-"""From `assignments/` to what students get, and the proof that its checks mark rightly."""
+"""From a loaded assignment to release/ and solutions/, and the proof that it marks rightly."""

@@ -2,57 +2,61 @@
 
 import json
 import random
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
-from autograder.course import Course, write
-from autograder.marking import checks
-from autograder.notebooks.lesson import Assignment, Lesson, Role
-from autograder.notebooks.reference import unmarked
+from autograder.assignment import checks
+from autograder.assignment.load import Build
+from autograder.assignment.model import Assignment
+from autograder.assignment.reference import solution
+from autograder.disk import Files
 
-
-def solution(lesson: Lesson) -> dict[str, str]:
-    """The author's answers, by grade id."""
-    return {part.grade_id: unmarked(part.solution) for part in lesson.parts if part.role is Role.ANSWER}
+SLIP_RATE = 0.35
 
 
 def filled_in(notebook: bytes, answers: Mapping[str, str], worked: bytes | None = None) -> bytes:
-    """A released notebook with these answers typed in, and with the `worked` notebook's pictures as if it had run."""
+    """A released notebook with these answers typed in, and the pictures of the `worked` one."""
     tree = json.loads(notebook)
-    saved = {cell["id"]: cell.get("outputs", []) for cell in json.loads(worked)["cells"]} if worked else {}
+    saved = {}
+    if worked:
+        saved = {cell["id"]: cell.get("outputs", []) for cell in json.loads(worked)["cells"]}
     for cell in tree["cells"]:
-        cell["source"] = answers.get(cell["metadata"].get("nbgrader", {}).get("grade_id"), cell["source"])
+        grade_id = cell["metadata"].get("nbgrader", {}).get("grade_id")
+        cell["source"] = answers.get(grade_id, cell["source"])
         if "illustration" in cell["metadata"].get("tags", ()):
             cell["outputs"] = saved.get(cell["id"], [])
     return json.dumps(tree, indent=1).encode()
 
 
+def solved_notebooks(build: Build) -> Files:
+    released, lessons = build.released, build.assignment.lessons
+    return {lesson.file: filled_in(released[lesson.file], solution(lesson)) for lesson in lessons}
+
+
 def answers(assignment: Assignment, rng: random.Random, slip_rate: float) -> dict[str, str]:
-    """One student's answers: right in one of the known ways, or with one of the known mistakes."""
+    """One student's answers: right in one of the known ways, or with a known mistake."""
     loaded = checks.load(assignment)
     chosen = solution(loaded.lesson)
     for exercise in loaded.exercises.values():
         slips = rng.random() < slip_rate
-        variants = [variant for variant in exercise.variants if (variant.hint is not None) == slips]
-        # Real classes share a few favourite mistakes.
-        weights = [1 / rank for rank in range(1, len(variants) + 1)]
+        variants = [variant for variant in exercise.variants if variant.is_mistake == slips]
         if variants and (slips or rng.random() < 0.5):
-            cell = loaded.answer_cell(exercise).grade_id
-            chosen[cell] = f"{loaded.source(exercise, rng.choices(variants, weights)[0])}"
+            # Real classes share a few favourite mistakes.
+            weights = [1 / rank for rank in range(1, len(variants) + 1)]
+            (variant,) = rng.choices(variants, weights)
+            chosen[loaded.answer_cell(exercise).grade_id] = loaded.source(exercise, variant)
     return chosen
 
 
-def write_class(course: Course, assignment: Assignment, size: int) -> None:
-    """Submissions by sample-01, sample-02 and so on: 3 in 10 right, 6 partly right and 1 blank."""
-    file = f"{assignment.name}.ipynb"
-    released = (course.release(assignment.name) / file).read_bytes()
-    worked = (course.solutions(assignment.name) / file).read_bytes()
+def sample_class(build: Build, worked: bytes, size: int) -> Iterator[tuple[str, bytes]]:
+    """Notebooks by sample-01, sample-02 and so on: 3 in 10 right, 6 partly right and 1 blank."""
+    assignment = build.assignment
+    released = build.released[assignment.lessons[0].file]
     for number in range(1, size + 1):
         student = f"sample-{number:0{max(2, len(str(size)))}}"
-        rng = random.Random(f"{assignment.name} {number}")
         if number % 10 == 0:
-            notebook = released
-        else:
-            chosen = answers(assignment, rng, 0 if number % 3 == 1 else 0.35)
-            first = next(iter(chosen))
-            notebook = filled_in(released, {**chosen, first: f"{chosen[first]}\n# {student}"}, worked)
-        write(course.submitted(student, assignment.name) / file, notebook)
+            yield student, released
+            continue
+        rng = random.Random(f"{assignment.name} {number}")
+        chosen = answers(assignment, rng, 0 if number % 3 == 1 else SLIP_RATE)
+        chosen[next(iter(chosen))] += f"\n# {student}"
+        yield student, filled_in(released, chosen, worked)

@@ -1,1 +1,1 @@
-"""Runs students' code in a confined child process. Trust ends in `session.py`, where the child's bytes arrive."""
+"""Runs students' code in a confined child. Trust ends in `session.py`, where its bytes arrive."""

@@ -1,13 +1,9 @@
-"""The child process. It confines itself, then runs cells and answers calls. Nothing here is trusted.
-
-A message is one line of JSON. Each reply repeats the `id` of its request.
-"""
+"""The child. It confines itself, then runs cells and answers calls. Nothing here is trusted."""
 
 import builtins
 import contextlib
 import inspect
 import io
-import json
 import os
 import pdb
 import random
@@ -20,12 +16,14 @@ from typing import Any
 
 import numpy as np
 
-from autograder import selfcheck
+from autograder.compare import selfcheck
+from autograder.compare.calling import evaluate, tolerant, variables_read
+from autograder.compare.comparing import Rules
+from autograder.compare.values import Failure, NotebookFunction, decode, encode
 from autograder.limits import MB, Limits
-from autograder.sandbox import confine, guards
+from autograder.sandbox import confine, guards, protocol
+from autograder.sandbox.protocol import CallAnswer, ListVariables, Reply, RunCell, Start
 from autograder.sandbox.shell import Exhausted, Outputs, Shell, Stream
-
-Message = dict[str, Any]
 
 
 def prepare() -> Shell:
@@ -48,70 +46,98 @@ def _exit(*args: Any) -> None:
     raise SystemExit("exit() was called")
 
 
+def _note_causes(error: BaseException | None, reply: Reply) -> None:
+    """Tells the grader of errors that may be the machine's doing, even if others hide them."""
+    for _ in range(10):  # A chain of errors can be a loop.
+        if error is None:
+            return
+        if isinstance(error, ImportError) and isinstance(error.name, str):
+            room = len(reply.failed_imports) < protocol.MOST_LIBRARIES
+            if room and error.name not in reply.failed_imports:
+                reply.failed_imports.append(error.name)
+        # A full disk has no subclass of its own, and numpy reports it with no error number.
+        reply.failed_write |= type(error) is OSError
+        error = error.__cause__ or error.__context__
+
+
 class _Child:
     def __init__(self, channel: socket.socket) -> None:
-        self.channel, self.lines = channel, channel.makefile("rb")
-        self.dumps, self.loads = json.JSONEncoder().encode, json.JSONDecoder().decode
+        self.channel = channel
+        self.lines = channel.makefile("rb")
         self.id = ""
 
-    def receive(self) -> Message:
+    def receive(self) -> Any:
         line = self.lines.readline()
         if not line:
             os._exit(0)
-        message = self.loads(line.decode())
-        self.id = message.pop("id")
-        return message
+        self.id, request = protocol.read_request(line)
+        return request
 
-    def send(self, **message: Any) -> None:
-        self.channel.sendall(self.dumps({"id": self.id, **message}).encode() + b"\n")
+    def send(self, reply: Reply) -> None:
+        reply.id = self.id
+        self.channel.sendall(protocol.write_reply(reply))
 
-    def start(self, mode: str, scratch: str, limits: dict[str, float]) -> None:
-        self.limits = Limits(**limits)
+    def start(self, request: Start) -> None:
+        scratch = request.scratch
+        self.limits = Limits(**request.limits)
         os.chdir(scratch)
         os.environ.update(HOME=scratch, TMPDIR=scratch)
         tempfile.tempdir = scratch
         self.shell = Shell.instance() if Shell.initialized() else prepare()
-        if sys.platform == "linux":
-            confine.confine(confine.Mode(mode), Path(scratch), self.limits)
+        confine.confine(confine.Mode(request.mode), Path(scratch), self.limits)
         # Last on the path, so that a student's numpy.py or random.py hides no real library.
         sys.path[:] = [*filter(None, sys.path), scratch]
         sys.dont_write_bytecode = True
-        sys.modules["selfcheck"], selfcheck.__file__ = selfcheck, os.path.join(scratch, "selfcheck.py")
+        selfcheck.__file__ = os.path.join(scratch, "selfcheck.py")
+        sys.modules["selfcheck"] = selfcheck
         builtins.input = sys.breakpointhook = pdb.set_trace = _no_keyboard  # type: ignore[assignment]
         self.shell.user_ns.update(exit=_exit, quit=_exit)
         random.seed(0)
         np.random.seed(0)
 
-    def run(self, source: str, test: bool) -> Message:
-        with guards.guarded(self.shell) if test else contextlib.nullcontext():
-            return {"ran": self.shell.run(source, forgiving=not test)}
+    def answer(self, request: RunCell | CallAnswer | ListVariables) -> Reply:
+        outputs = self.shell.outputs = Outputs(self.limits.output_mb * MB)
+        sys.stdin, sys.stdout, sys.stderr = io.StringIO(), Stream(outputs), Stream(outputs)
+        if isinstance(request, RunCell):
+            return self.run(request)
+        if isinstance(request, CallAnswer):
+            return self.call(request)
+        return Reply(value=variables_read(self.shell.user_ns, request.name))
 
-    def call(self, name: str, decimals: int | None, inputs: Any, borrow: list[str]) -> Message:
-        rules = selfcheck.Rules(name, decimals=decimals)
+    def run(self, request: RunCell) -> Reply:
+        with guards.guarded(self.shell) if request.is_test else contextlib.nullcontext():
+            reply = Reply(ran=self.shell.run(request.source, forgiving=not request.is_test))
+        while self.shell.errors:
+            _note_causes(self.shell.errors.pop(), reply)
+        return reply
+
+    def call(self, request: CallAnswer) -> Reply:
+        rules = Rules(request.name, decimals=request.decimals)
         try:
-            with self.borrowing(name, borrow), selfcheck.tolerant():
-                return {"value": selfcheck.evaluate(self.shell.user_ns, rules, selfcheck.decode(inputs))}
-        except selfcheck.Fault as fault:
-            if isinstance(fault.__cause__, MemoryError):
+            with self.borrowing(request.name, request.borrow), tolerant():
+                return Reply(value=evaluate(self.shell.user_ns, rules, decode(request.inputs)))
+        except Failure as failure:
+            if isinstance(failure.__cause__, MemoryError):
                 raise Exhausted("memory") from None
-            return {"value": selfcheck.encode(fault)}
-
-    def variables(self, name: str) -> Message:
-        return {"value": selfcheck.variables_read(self.shell.user_ns, name)}
+            reply = Reply(value=encode(failure))
+            _note_causes(failure, reply)
+            return reply
 
     @contextlib.contextmanager
     def borrowing(self, name: str, borrow: list[str]) -> Iterator[None]:
-        """For one call, puts stand-ins that ask the trusted side in the place of earlier, wrong functions."""
+        """For one call, replaces earlier, wrong functions by stand-ins that ask the grader."""
         notebook = self.shell.user_ns
-        places = [notebook, getattr(notebook.get(name), "__globals__", notebook)]  # The second may be a helper file.
-        saved = [(place, key, place.get(key)) for place in places for key in borrow]
-        for place, key, own in saved:
-            place[key] = self.stand_in(key, own)
+        home = getattr(notebook.get(name), "__globals__", notebook)  # perhaps a helper file
+        saved = []
+        for namespace in (notebook, home):
+            saved += [(namespace, key, namespace.get(key)) for key in borrow]
+        for namespace, key, own in saved:
+            namespace[key] = self.stand_in(key, own)
         try:
             yield
         finally:
-            for place, key, own in saved:
-                place[key] = own
+            for namespace, key, own in saved:
+                namespace[key] = own
 
     def stand_in(self, name: str, own: Any) -> Callable[..., Any]:
         def lent(*args: Any, **kwargs: Any) -> Any:
@@ -119,13 +145,12 @@ class _Child:
                 bound = inspect.signature(own).bind(*args, **kwargs)
                 bound.apply_defaults()
                 args, kwargs = bound.args, {}
-            inputs = [
-                selfcheck.Named(item.__name__) if inspect.isfunction(item) else item
-                for item in (*args, *kwargs.values())
-            ]
-            self.send(borrow=name, value=selfcheck.encode(inputs))
-            result = selfcheck.decode(self.receive()["value"])
-            if isinstance(result, selfcheck.Fault):
+            inputs = []
+            for item in (*args, *kwargs.values()):
+                inputs.append(NotebookFunction(item.__name__) if inspect.isfunction(item) else item)
+            self.send(Reply(borrow=name, value=encode(inputs)))
+            result = decode(self.receive().value)
+            if isinstance(result, Failure):
                 raise ValueError(f"`{name}` does not work on the arguments that you pass to it")
             return result
 
@@ -139,20 +164,17 @@ def serve(channel: socket.socket) -> None:
         os.dup2(nothing, standard)
     child = _Child(channel)
     try:
-        child.start(**child.receive())
+        child.start(child.receive())
     except Exception as error:
-        child.send(value=f"{type(error).__name__}: {error}")
+        child.send(Reply(value=f"{type(error).__name__}: {error}"))
         return
-    child.send(value=os.getpid())
-    actions: dict[str, Callable[..., Message]] = {"run": child.run, "call": child.call, "variables": child.variables}
+    child.send(Reply(value=os.getpid()))
     while True:
         request = child.receive()
-        child.shell.outputs = Outputs(child.limits.output_mb * MB)
-        sys.stdin, sys.stdout, sys.stderr = io.StringIO(), Stream(child.shell.outputs), Stream(child.shell.outputs)
         try:
-            child.send(**actions[request.pop("do")](**request))
-        except Exhausted as limit:
-            child.send(exhausted=str(limit))
+            child.send(child.answer(request))
+        except Exhausted as exhausted:
+            child.send(Reply(exhausted=exhausted.resource))
         except MemoryError:
             child.shell.user_ns.clear()
-            child.send(exhausted="memory")
+            child.send(Reply(exhausted="memory"))

@@ -1,4 +1,4 @@
-"""Confinement by Landlock, seccomp and resource limits. Linux-only imports stay inside the functions."""
+"""Confinement by Landlock, seccomp and resource limits. Linux-only imports stay in functions."""
 
 import ctypes
 import enum
@@ -26,22 +26,32 @@ class Mode(enum.StrEnum):
 
 NOBODY = 65534
 SYSTEM_FILES = """
-    /lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /etc/ld.so.cache /etc/localtime /usr/share/zoneinfo /usr/share/fonts
+    /lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /etc/ld.so.cache /etc/localtime
+    /usr/share/zoneinfo /usr/share/fonts
     /dev/urandom /proc/self /proc/cpuinfo /proc/meminfo /sys/devices/system/cpu
 """
-# Anything not listed fails, so sockets, new processes, signals to others and future system calls are all shut.
+# Anything not listed fails, so sockets, new processes, signals to others and future system calls
+# are all shut.
 ALLOWED_CALLS = """
-    read write readv writev pread64 pwrite64 lseek close dup dup2 dup3 pipe pipe2 sendfile fsync fdatasync ftruncate
-    stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2 readlink readlinkat getdents64 getcwd
-    chdir fchdir mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 umask recvfrom getsockname
-    mmap munmap mremap mprotect madvise msync brk futex set_robust_list rseq sched_yield sched_getaffinity getcpu
-    rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall alarm setitimer getitimer pause
-    poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2 nanosleep clock_nanosleep
+    read write readv writev pread64 pwrite64 lseek close dup dup2 dup3 pipe pipe2 sendfile
+    fsync fdatasync ftruncate
+    stat lstat fstat newfstatat statx statfs fstatfs access faccessat faccessat2
+    readlink readlinkat getdents64 getcwd chdir fchdir
+    mkdir mkdirat rmdir unlink unlinkat rename renameat renameat2 umask recvfrom getsockname
+    mmap munmap mremap mprotect madvise msync brk
+    futex set_robust_list rseq sched_yield sched_getaffinity getcpu
+    rt_sigaction rt_sigprocmask rt_sigreturn sigaltstack restart_syscall
+    alarm setitimer getitimer pause nanosleep clock_nanosleep
+    poll ppoll select pselect6 epoll_create1 epoll_ctl epoll_wait epoll_pwait eventfd2
     clock_gettime clock_getres gettimeofday time times getrusage getrlimit getrandom sysinfo uname
     getpid gettid getppid getuid geteuid getgid getegid getgroups exit exit_group
 """
-# Landlock does not cover these, and an error would break shutil.copy, so they succeed and do nothing.
-IGNORED_CALLS = "chmod fchmod fchmodat fchmodat2 utime utimes utimensat listxattr llistxattr flistxattr"
+# Landlock does not cover these, and an error would break shutil.copy, so they do nothing.
+IGNORED_CALLS = """
+    chmod fchmod fchmodat fchmodat2 utime utimes utimensat listxattr llistxattr flistxattr
+"""
+PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 1, 22, 38, 2
+CLONE_THREAD = 0x10000
 
 
 def obstacle() -> str | None:
@@ -67,16 +77,18 @@ def landlock_version() -> int:
 
 
 def library_folders() -> list[Path]:
-    """Python's own folders. Not all of sys.path, where an editable install puts its whole checkout."""
+    """Python's own folders. Not all of sys.path, where an editable install puts its checkout."""
     folders = [sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib", *site.getsitepackages()]
-    folders += [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
+    if site.ENABLE_USER_SITE:
+        folders.append(site.getusersitepackages())
     return [Path(folder) for folder in folders]
 
 
 @functools.cache
 def readable() -> list[Path]:
     """All that a confined child can read, apart from its scratch folder."""
-    return [path for path in [*library_folders(), *map(Path, SYSTEM_FILES.split())] if path.exists()]
+    paths = [*library_folders(), *map(Path, SYSTEM_FILES.split())]
+    return [path for path in paths if path.exists()]
 
 
 @functools.cache
@@ -102,17 +114,16 @@ def call_filter() -> bytes:
         add(seccomp.ALLOW, call, seccomp.Arg(flags, seccomp.MASKED_EQ, os.O_TRUNC, 0))
         for access in (os.O_WRONLY, os.O_RDWR):
             add(seccomp.ALLOW, call, seccomp.Arg(flags, seccomp.MASKED_EQ, os.O_ACCMODE, access))
-    # Threads, but no processes. clone3 hides its flags from a filter, and ENOSYS makes glibc use clone.
-    clone_thread = 0x10000
-    add(seccomp.ALLOW, "clone", seccomp.Arg(0, seccomp.MASKED_EQ, clone_thread, clone_thread))
+    # Threads, but no processes. clone3 hides its flags from us, and ENOSYS makes glibc use clone.
+    add(seccomp.ALLOW, "clone", seccomp.Arg(0, seccomp.MASKED_EQ, CLONE_THREAD, CLONE_THREAD))
     add(seccomp.ERRNO(errno.ENOSYS), "clone3")
     add(seccomp.ALLOW, "prlimit64", seccomp.Arg(0, seccomp.EQ, 0), seccomp.Arg(2, seccomp.EQ, 0))
     # asyncio needs a socket pair. With no address to send to, it leads nowhere else.
     add(seccomp.ALLOW, "socketpair", seccomp.Arg(0, seccomp.EQ, socket.AF_UNIX))
     add(seccomp.ALLOW, "sendto", seccomp.Arg(4, seccomp.EQ, 0))
     # F_SETOWN is left out: it would let a file descriptor signal another process.
-    for command in (fcntl.F_DUPFD, fcntl.F_DUPFD_CLOEXEC, fcntl.F_GETFD, fcntl.F_SETFD, fcntl.F_GETFL, fcntl.F_SETFL):
-        add(seccomp.ALLOW, "fcntl", seccomp.Arg(1, seccomp.EQ, command))
+    for command in ("F_DUPFD", "F_DUPFD_CLOEXEC", "F_GETFD", "F_SETFD", "F_GETFL", "F_SETFL"):
+        add(seccomp.ALLOW, "fcntl", seccomp.Arg(1, seccomp.EQ, getattr(fcntl, command)))
     for request in (termios.FIOCLEX, termios.FIONCLEX, termios.FIONBIO, termios.TCGETS):
         add(seccomp.ALLOW, "ioctl", seccomp.Arg(1, seccomp.EQ, request))
     with tempfile.TemporaryFile() as program:
@@ -132,62 +143,86 @@ def _prctl(option: int, *arguments: int) -> None:
 
 
 def confine(mode: Mode, scratch: Path, limits: Limits) -> None:
-    """Confines this process, which must have no other thread yet. Raises if any part cannot be set."""
-    import resource
-
-    set_death_signal, set_seccomp, set_no_new_privileges, filter_mode = 1, 22, 38, 2
-    loaded = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
-    for limit, value in (
-        (resource.RLIMIT_AS, loaded + limits.memory_mb * MB),
-        (resource.RLIMIT_FSIZE, limits.disk_mb * MB),
-        (resource.RLIMIT_NOFILE, 256),
-        (resource.RLIMIT_CORE, 0),
-    ):
-        ceiling = resource.getrlimit(limit)[1]
-        value = int(value if ceiling == resource.RLIM_INFINITY else min(value, ceiling))
-        resource.setrlimit(limit, (value, value))
+    """Confines this process, which must have no other thread yet. Raises if any part fails."""
+    if mode is Mode.CONFINED and (reason := obstacle()):
+        raise OSError(reason)
+    if sys.platform != "linux":
+        return
+    _limit_resources(limits)
     steps = b"" if mode is Mode.UNCONFINED else call_filter()
-    if mode is Mode.CONFINED or (mode is Mode.OTHER_USER and landlock_version()):
+    if mode is not Mode.UNCONFINED and landlock_version():
         _restrict_files(scratch)
     if mode is Mode.OTHER_USER:
-        for path in (scratch, *scratch.rglob("*")):
-            os.chown(path, NOBODY, NOBODY)
-        os.setgroups([])
-        os.setgid(NOBODY)
-        os.setuid(NOBODY)
-    _prctl(set_death_signal, signal.SIGKILL)  # After setuid, which clears it.
+        _become_nobody(scratch)
+    _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # After setuid, which clears it.
     if steps:
         program = _Program(len(steps) // 8, steps)
-        _prctl(set_no_new_privileges, 1)
-        _prctl(set_seccomp, filter_mode, ctypes.addressof(program))
+        _prctl(PR_SET_NO_NEW_PRIVS, 1)
+        _prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, ctypes.addressof(program))
+
+
+def _limit_resources(limits: Limits) -> None:
+    import resource
+
+    loaded = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+    wanted = {
+        resource.RLIMIT_AS: int(loaded + limits.memory_mb * MB),
+        resource.RLIMIT_FSIZE: int(limits.disk_mb * MB),
+        resource.RLIMIT_NOFILE: 256,
+        resource.RLIMIT_CORE: 0,
+    }
+    for limit, value in wanted.items():
+        _, ceiling = resource.getrlimit(limit)
+        if ceiling != resource.RLIM_INFINITY:
+            value = min(value, ceiling)
+        resource.setrlimit(limit, (value, value))
 
 
 def _restrict_files(scratch: Path) -> None:
     from py_landlock import AccessFs, Landlock
 
-    # Not strict: an old kernel lacks rights for the network, signals and truncation, which seccomp covers.
+    # Not strict: old kernels lack rights for the network, signals and truncation. seccomp has them.
     rules = Landlock(strict=False)
     for path in readable():
-        rules.add_path_rule(path, access=AccessFs.READ_FILE | (AccessFs.READ_DIR if path.is_dir() else AccessFs(0)))
-    rules.add_path_rule(os.devnull, access=AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE)
+        access = AccessFs.READ_FILE
+        if path.is_dir():
+            access |= AccessFs.READ_DIR
+        rules.add_path_rule(path, access=access)
+    read_and_write = AccessFs.READ_FILE | AccessFs.WRITE_FILE | AccessFs.TRUNCATE
+    rules.add_path_rule(os.devnull, access=read_and_write)
     rules.allow_read_write(scratch).add_path_rule(scratch, access=AccessFs.REFER).apply()
 
 
+def _become_nobody(scratch: Path) -> None:
+    for path in (scratch, *scratch.rglob("*")):
+        os.chown(path, NOBODY, NOBODY)
+    os.setgroups([])
+    os.setgid(NOBODY)
+    os.setuid(NOBODY)
+
+
 def mode_for_own_code() -> Mode:
-    """A course's own code, as in a build or the demo, is confined where that can be had, and runs anyway."""
+    """A course's own code, as in a build, is confined where that can be had, and runs anyway."""
     return Mode.UNCONFINED if obstacle() else Mode.CONFINED
 
 
-def mode_for_submissions(unconfined: bool, *private: Path) -> Mode:
-    """Students' code is confined or refused. `private` are folders that it must not be able to read."""
+def mode_for_submissions(unconfined: bool, *private: Path, option: str = "--unconfined") -> Mode:
+    """Students' code is confined or refused. It must not be able to read the `private` folders.
+
+    `option` is how the user asks for `unconfined`.
+    """
     if unconfined:
         return Mode.UNCONFINED
     if reason := obstacle():
         raise Refusal(
-            f"Students' code cannot be confined here: {reason}. Grade in WSL2 or on a Linux machine, "
-            "or pass --unconfined to run it with all your own rights."
+            f"Students' code cannot be confined here: {reason}. Grade in WSL2 or on a Linux "
+            f"machine, or use {option} to run it with all your own rights."
         )
     for folder in private:
-        if inside := [path for path in readable() if folder.resolve().is_relative_to(path.resolve())]:
-            raise Refusal(f"{folder} lies inside {inside[0]}, which students' code can read. Move it elsewhere.")
+        for path in readable():
+            if folder.resolve().is_relative_to(path.resolve()):
+                raise Refusal(
+                    f"{folder} lies inside {path}, which students' code can read. "
+                    "Move it elsewhere."
+                )
     return Mode.CONFINED

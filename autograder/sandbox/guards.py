@@ -1,4 +1,4 @@
-"""Protects the assert cells of ordinary assignments, which have to run beside the student's code.
+"""Protects the assert cells of ordinary assignments, which run beside the student's code.
 
 This stops the known cheap tricks. It is no boundary: code in the same process can undo it.
 """
@@ -6,17 +6,31 @@ This stops the known cheap tricks. It is no boundary: code in the same process c
 import ast
 import builtins
 import contextlib
+import inspect
 import itertools
 import re
 import sys
 import unittest
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
-WATCHED = ("builtins", "math", "numpy", "numpy.testing", "numpy.linalg", "pandas.testing", "sklearn.metrics")
+WATCHED = (
+    "builtins",
+    "math",
+    "numpy",
+    "numpy.testing",
+    "numpy.linalg",
+    "pandas.testing",
+    "sklearn.metrics",
+)
 MOCKED = ("input", "print", "open", "display")  # An assignment's own cells may replace these.
 MOST_ITEMS = 200  # looked at in one value, so that a test's loop over a long list stays quick
-COMPLAINT = re.compile(r"(print\(.*file=(sys\.)?stderr|(sys\.)?stderr\.write\(|(traceback\.)?print_exc\()")
+COMPLAINT = re.compile(
+    r"(print\(.*file=(sys\.)?stderr|(sys\.)?stderr\.write\(|(traceback\.)?print_exc\()"
+)
+SHELL_METHODS = """
+    run run_cell run_cell_async run_ast_nodes run_code transform_cell transform_ast
+"""
 GUARD = "__set16_honest__"
 _originals: list[tuple[Any, dict[str, Any]]] = []
 _modules: dict[str, Any] = {}
@@ -27,26 +41,39 @@ def remember() -> None:
     import numpy.testing  # noqa: F401
 
     def is_watched(name: str, item: Any) -> bool:
-        return (callable(item) or isinstance(item, type(sys))) and not name.startswith("_") and name not in MOCKED
+        is_public = not name.startswith("_") and name not in MOCKED
+        return is_public and (callable(item) or inspect.ismodule(item))
 
     _modules.update({name: sys.modules[name] for name in WATCHED if name in sys.modules})
-    _originals[:] = [
-        (owner, {name: item for name, item in vars(owner).items() if is_watched(name, item)})
-        for owner in (unittest.TestCase, *_modules.values())
-    ]
+    _originals.clear()
+    for owner in (unittest.TestCase, *_modules.values()):
+        watched = {name: item for name, item in vars(owner).items() if is_watched(name, item)}
+        _originals.append((owner, watched))
+
+
+def _items(value: Any) -> Iterable[Any]:
+    """What a container holds. numpy may not be the real one by now, so it is known by name."""
+    if isinstance(value, dict):
+        return value.values()
+    if isinstance(value, list | tuple | set):
+        return value
+    if _is_array(value) and value.dtype.kind == "O":
+        return value.flat
+    return ()
+
+
+def _is_array(value: Any) -> bool:
+    return type(value).__name__ == "ndarray" and type(value).__module__ == "numpy"
 
 
 def _equals_anything(value: Any) -> bool:
     pending = [value]
     for item in pending:
-        kind = type(item)
-        if kind in (int, float, str, bool, type(None)):
+        if type(item) in (int, float, str, bool, type(None)):
             continue
-        is_array = kind.__name__ == "ndarray" and kind.__module__ == "numpy"
-        if isinstance(item, list | tuple | set | dict) or (is_array and item.dtype.kind == "O"):
-            inside = item.flat if is_array else item.values() if isinstance(item, dict) else item
-            pending += itertools.islice(inside, MOST_ITEMS - len(pending))
-        if not is_array and kind not in (list, tuple, set, dict) and _agrees_with_anything(item):
+        pending += itertools.islice(_items(item), MOST_ITEMS - len(pending))
+        is_plain = type(item) in (list, tuple, set, dict) or _is_array(item)
+        if not is_plain and _agrees_with_anything(item):
             return True
     return False
 
@@ -75,13 +102,15 @@ def _honest(value: Any) -> Any:
 class _GuardTest(ast.NodeTransformer):
     def _guard(self, node: ast.expr) -> ast.expr:
         # mock.ANY is meant to equal anything.
-        if isinstance(node, (ast.Constant, ast.Starred)) or re.search(r"\bANY\b", ast.unparse(node)):
+        is_any = re.search(r"\bANY\b", ast.unparse(node))
+        if is_any or isinstance(node, ast.Constant | ast.Starred):
             return node
         return ast.copy_location(ast.Call(ast.Name(GUARD, ast.Load()), [node], []), node)
 
     def visit_Compare(self, node: ast.Compare) -> ast.AST:
         self.generic_visit(node)
-        node.left, node.comparators = self._guard(node.left), [self._guard(item) for item in node.comparators]
+        node.left = self._guard(node.left)
+        node.comparators = [self._guard(item) for item in node.comparators]
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.AST:
@@ -91,10 +120,11 @@ class _GuardTest(ast.NodeTransformer):
         return node
 
     def visit_If(self, node: ast.If | ast.ExceptHandler) -> ast.AST:
-        """nbgrader fails a cell that writes to stderr, and a test that does so only in one branch counts on that."""
+        """nbgrader fails a cell that writes to stderr. A test may do so in one branch, to fail."""
         for branch in (node.body, getattr(node, "orelse", [])):
-            for line in [line for line in branch if COMPLAINT.match(ast.unparse(line))][-1:]:
-                branch.insert(branch.index(line) + 1, ast.copy_location(ast.Assert(ast.Constant(False)), line))
+            if complaints := [line for line in branch if COMPLAINT.match(ast.unparse(line))]:
+                failure = ast.copy_location(ast.Assert(ast.Constant(False)), complaints[-1])
+                branch.insert(branch.index(complaints[-1]) + 1, failure)
         return self.generic_visit(node)
 
     visit_ExceptHandler = visit_If
@@ -102,7 +132,7 @@ class _GuardTest(ast.NodeTransformer):
 
 @contextlib.contextmanager
 def guarded(shell: Any) -> Iterator[None]:
-    """Undoes patches to libraries and the shell, and refuses objects that equal everything, while a test cell runs."""
+    """For a test cell: undoes patches, and refuses objects that equal everything."""
     sys.settrace(None)
     sys.modules.update(_modules)
     for owner, functions in _originals:
@@ -110,7 +140,7 @@ def guarded(shell: Any) -> Iterator[None]:
         for name, original in functions.items():
             if current.get(name) is not original:
                 setattr(owner, name, original)
-    for name in ("run", "run_cell", "run_cell_async", "run_ast_nodes", "run_code", "transform_cell", "transform_ast"):
+    for name in SHELL_METHODS.split():
         vars(shell).pop(name, None)
     shell.user_ns.pop(GUARD, None)
     setattr(builtins, GUARD, _honest)

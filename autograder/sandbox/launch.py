@@ -1,4 +1,4 @@
-"""Starts children, from the trusted side: through the fork server on Linux, and from scratch elsewhere."""
+"""Starts children: through the fork server on Linux, and from scratch elsewhere."""
 
 import atexit
 import contextlib
@@ -19,14 +19,21 @@ import platformdirs
 from autograder.errors import GraderFault
 
 CAN_FORK = sys.platform == "linux"  # On macOS a fork without exec is unsafe.
+INHERITED = (
+    "LD_LIBRARY_PATH",
+    "OPENBLAS_CORETYPE",
+    "OPENBLAS_L2_SIZE",
+    "SYSTEMROOT",
+    "PYTHONPYCACHEPREFIX",
+)
+THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT")
 
 
 def _environment() -> dict[str, str]:
     """All that a child sees of an environment."""
-    machine = ("LD_LIBRARY_PATH", "OPENBLAS_CORETYPE", "OPENBLAS_L2_SIZE", "SYSTEMROOT", "PYTHONPYCACHEPREFIX")
     return {
-        **{name: os.environ[name] for name in machine if name in os.environ},
-        **dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "LOKY_MAX_CPU_COUNT"), "1"),
+        **{name: os.environ[name] for name in INHERITED if name in os.environ},
+        **dict.fromkeys(THREAD_COUNTS, "1"),
         "JOBLIB_MULTIPROCESSING": "0",
         "LC_ALL": "C.UTF-8",
         "MALLOC_ARENA_MAX": "2",
@@ -40,7 +47,7 @@ def _environment() -> dict[str, str]:
 
 
 class _Server:
-    """A handle on a fork server. Forked workers share it, and it ends when the last of them has gone."""
+    """A handle on a fork server. Forked workers share it, and it ends with the last of them."""
 
     def __init__(self) -> None:
         self.root = Path(tempfile.mkdtemp(prefix="set16-"))
@@ -54,7 +61,7 @@ class _Server:
                 stderr=subprocess.DEVNULL,
                 cwd=self.root,
                 env={**_environment(), "HOME": str(self.root)},
-                start_new_session=True,  # It outlives a kill of the grader's group, just long enough to tidy up.
+                start_new_session=True,  # It outlives a kill of the grader's group, to tidy up.
             )
         atexit.register(self.stop)
 
@@ -108,5 +115,6 @@ def start_child(imports: Sequence[str]) -> tuple[socket.socket, Path | None]:
     with theirs:
         if CAN_FORK:
             return ours, _request(imports, [theirs.fileno()])
-        multiprocessing.get_context("spawn").Process(target=_spawned, args=(theirs, _environment())).start()
+        context = multiprocessing.get_context("spawn")
+        context.Process(target=_spawned, args=(theirs, _environment())).start()
         return ours, None

@@ -8,13 +8,22 @@ import re
 import sys
 import traceback
 from types import CodeType
-from typing import Any
+from typing import Any, Literal
 
 from IPython.core.displayhook import DisplayHook
 from IPython.core.displaypub import DisplayPublisher
 from IPython.core.error import UsageError
 from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 from traitlets.config import Config
+
+from autograder.notebook.cells import Output
+from autograder.sandbox.protocol import (
+    LONGEST_ERROR,
+    MOST_LIBRARIES,
+    MOST_SKIPPED,
+    CellError,
+    CellRun,
+)
 
 KEPT_TEXT = 20_000  # characters of output that are kept from one cell
 KEPT_PICTURES = 4_000_000
@@ -27,32 +36,39 @@ NEEDLESS_MAGICS = re.compile(
 class Exhausted(BaseException):
     """A limit was passed, and this child is of no more use."""
 
+    def __init__(self, resource: Literal["memory", "output"]) -> None:
+        self.resource = resource
+
 
 class Outputs:
     """What one cell or call has printed and shown."""
 
     def __init__(self, limit: float) -> None:
-        self.items: list[dict[str, str]] = []
-        self.limit, self.printed, self.drawn = limit, 0, 0
+        self.items: list[Output] = []
+        self.limit = limit
+        self.printed = 0
+        self.drawn = 0
 
-    def text(self, kind: str, text: str) -> None:
+    def text(self, kind: Literal["stream", "text"], text: str) -> None:
         room = KEPT_TEXT - self.printed
         self.printed += len(text)
         if self.printed > self.limit:
             raise Exhausted("output")
-        if room > 0:
-            kept = text if len(text) < room else text[:room] + "\n[the rest is not shown]\n"
-            if self.items and self.items[-1]["kind"] == kind == "stream":
-                self.items[-1]["data"] += kept
-            else:
-                self.items.append({"kind": kind, "data": kept})
+        if room <= 0:
+            return
+        if len(text) >= room:
+            text = text[:room] + "\n[the rest is not shown]\n"
+        if kind == "stream" and self.items and self.items[-1].kind == "stream":
+            text = self.items.pop().data + text
+        self.items.append(Output(kind, text))
 
     def show(self, data: dict[str, Any]) -> None:
         if picture := data.get("image/png"):
             self.drawn += len(picture)
             if self.drawn < KEPT_PICTURES:
-                encoded = picture if isinstance(picture, str) else base64.b64encode(picture).decode()
-                self.items.append({"kind": "png", "data": encoded})
+                if not isinstance(picture, str):
+                    picture = base64.b64encode(picture).decode()
+                self.items.append(Output("png", picture))
         elif "text/plain" in data:
             self.text("text", data["text/plain"])
 
@@ -91,13 +107,16 @@ class Shell(InteractiveShell):
     outputs = Outputs(float("inf"))
     forgiving = True
     skipped: list[str]
+    errors: list[BaseException]  # of the last cell, skipped or not
     anything_skipped = False
 
     @classmethod
     def create(cls) -> "Shell":
         config = Config({"HistoryManager": {"enabled": False}})
         config.InlineBackend.print_figure_kwargs = {"bbox_inches": "tight", "dpi": 80}
-        shell = cls.instance(config=config, display_pub_class=_Publisher, displayhook_class=_Hook, cache_size=0)
+        shell = cls.instance(
+            config=config, display_pub_class=_Publisher, displayhook_class=_Hook, cache_size=0
+        )
         shell.display_formatter.active_types = ["text/plain", "image/png"]  # type: ignore[union-attr]
         return shell
 
@@ -133,23 +152,30 @@ class Shell(InteractiveShell):
         self.anything_skipped = True
         self.skipped.append(what)
 
-    async def run_code(self, code_obj: CodeType, result: Any = None, *, async_: bool = False) -> bool:
-        """Runs one statement. If it fails only for want of the student's own computer, the cell goes on."""
+    def _lacks_their_computer(self, error: BaseException) -> bool:
+        if isinstance(error, NameError):
+            return self.anything_skipped
+        return isinstance(error, ImportError | OSError | UsageError)
+
+    async def run_code(
+        self, code_obj: CodeType, result: Any = None, *, async_: bool = False
+    ) -> bool:
+        """Runs one statement. If it lacks only the student's own computer, the cell goes on."""
         try:
             outcome = eval(code_obj, self.user_global_ns, self.user_ns)
             if async_:
                 await outcome
         except BaseException as error:
-            foreign = (ImportError, OSError, UsageError, *([NameError] if self.anything_skipped else []))
-            if not (self.forgiving and isinstance(error, foreign)):
+            if len(self.errors) < MOST_LIBRARIES:
+                self.errors.append(error)
+            if not (self.forgiving and self._lacks_their_computer(error)):
                 result.error_in_exec = error
                 return True
             self._skip(f"a statement that failed here ({type(error).__name__}: {str(error)[:80]})")
         return False
 
-    def run(self, source: str, forgiving: bool) -> dict[str, Any]:
-        """Runs a cell, and reports it in the form of `session.Ran`."""
-        self.skipped, self.forgiving = [], forgiving
+    def run(self, source: str, forgiving: bool) -> CellRun:
+        self.skipped, self.errors, self.forgiving = [], [], forgiving
         source = NEEDLESS_MAGICS.sub("", source)
         result: ExecutionResult = self.run_cell(source, store_history=True)
         error = result.error_before_exec or result.error_in_exec
@@ -159,26 +185,31 @@ class Shell(InteractiveShell):
             raise Exhausted("memory")
         value = result.result
         is_flag = type(value).__name__ in ("bool", "bool_")
-        return {
-            "outputs": self.outputs.items,
-            "skipped": self.skipped[:10],
-            "error": None if error is None else _describe(error, source),
-            "number": float(value) if isinstance(value, numbers.Real) and not is_flag else None,
-            "false": is_flag and not value,
-        }
+        return CellRun(
+            outputs=self.outputs.items,
+            skipped=self.skipped[:MOST_SKIPPED],
+            error=None if error is None else _describe(error, source),
+            number=float(value) if isinstance(value, numbers.Real) and not is_flag else None,
+            is_false=is_flag and not value,
+        )
 
 
-def _describe(error: BaseException, source: str) -> dict[str, Any]:
-    frames = [(frame.f_code.co_filename, line) for frame, line in traceback.walk_tb(error.__traceback__)]
-    lines = [linecache.getline(file, line or 0).strip() for file, line in frames if file.startswith("<ipython-input")]
-    first = next((line for file, line in frames if file.startswith("<ipython-input")), None)
-    if isinstance(error, SyntaxError) and first is None:
-        first, lines = error.lineno, [(error.text or "").strip()]
-    # IPython drops the blank lines that open a cell, and counts from there.
-    offset = source[: len(source) - len(source.lstrip())].count("\n")
-    return {
-        "kind": type(error).__name__,
-        "text": str(error.msg if isinstance(error, SyntaxError) else error)[:4000],
-        "line": first + offset if first else 0,
-        "code": [line[:200] for line in lines[-4:]],
-    }
+def _describe(error: BaseException, source: str) -> CellError:
+    line_numbers, lines = [], []
+    for frame, number in traceback.walk_tb(error.__traceback__):
+        if frame.f_code.co_filename.startswith("<ipython-input"):
+            line_numbers.append(number)
+            lines.append(linecache.getline(frame.f_code.co_filename, number or 0))
+    text = str(error)
+    if isinstance(error, SyntaxError):
+        text = str(error.msg)
+        if not lines:
+            line_numbers, lines = [error.lineno or 0], [error.text or ""]
+
+    line = 0
+    if line_numbers and line_numbers[0]:
+        # IPython drops the blank lines that open a cell, and counts from there.
+        opening = source[: len(source) - len(source.lstrip())]
+        line = line_numbers[0] + opening.count("\n")
+    code = [quoted.strip()[:200] for quoted in lines[-4:]]
+    return CellError(type(error).__name__, text[:LONGEST_ERROR], line, code)

@@ -1,4 +1,4 @@
-"""Backpropagation's reference against finite differences, scikit-learn and the figures that the lesson quotes."""
+"""Backpropagation's reference against finite differences, scikit-learn and the lesson's figures."""
 
 import runpy
 from pathlib import Path
@@ -14,7 +14,9 @@ from sklearn.neural_network import MLPClassifier
 
 @pytest.fixture(scope="module")
 def reference():
-    return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "solutions/backprop/reference.py")))
+    return SimpleNamespace(
+        **runpy.run_path(str(Path(__file__).parents[2] / "solutions/backprop/reference.py"))
+    )
 
 
 @pytest.fixture(scope="module")
@@ -45,7 +47,13 @@ def test_gradients_agree_with_finite_differences(reference, seed):
 def test_training_follows_scikit_learn(reference):
     X, y, weights = small_problem(0)
     model = MLPClassifier(
-        (4,), solver="sgd", alpha=0, momentum=0, learning_rate_init=0.5, batch_size=12, random_state=0
+        (4,),
+        solver="sgd",
+        alpha=0,
+        momentum=0,
+        learning_rate_init=0.5,
+        batch_size=12,
+        random_state=0,
     )
     model.partial_fit(X, y.ravel(), classes=[0, 1])
     W1, b1, W2, b2 = (weight.copy() for weight in weights)
@@ -53,7 +61,9 @@ def test_training_follows_scikit_learn(reference):
     for _ in range(20):
         model.partial_fit(X, y.ravel())
     trained = reference.train(reference.gradients, X, y, weights, epochs=20)[-1]
-    assert_allclose(reference.forward(X, *trained)[2][:, 0], model.predict_proba(X)[:, 1], atol=1e-9)
+    assert_allclose(
+        reference.forward(X, *trained)[2][:, 0], model.predict_proba(X)[:, 1], atol=1e-9
+    )
 
 
 def test_logistic_regression_on_the_churn_data(churn):
@@ -66,11 +76,15 @@ def test_logistic_regression_on_the_churn_data(churn):
 
 def test_the_loss_falls_but_seed_zero_loses_to_logistic_regression(reference, churn):
     X_train, X_test, y_train, y_test = churn
-    path = reference.train(reference.gradients, X_train, y_train, reference.starting_weights(20, 16, 0), epochs=400)
+    path = reference.train(
+        reference.gradients, X_train, y_train, reference.starting_weights(20, 16, 0), epochs=400
+    )
     fits = [reference.forward(X_train, *path[epoch - 1])[2] for epoch in (1, 50, 100, 200, 400)]
     losses = [reference.mean_log_loss(fit, y_train) for fit in fits]
     assert_allclose(losses, [0.6456, 0.1493, 0.1354, 0.1200, 0.1045], atol=5e-5)
-    assert average_precision_score(y_test, reference.forward(X_test, *path[-1])[2]) == pytest.approx(0.3461, abs=5e-5)
+    assert average_precision_score(
+        y_test, reference.forward(X_test, *path[-1])[2]
+    ) == pytest.approx(0.3461, abs=5e-5)
 
 
 @pytest.mark.parametrize(("seed", "expected"), [(1, 0.387), (6, 0.452)])
@@ -78,4 +92,6 @@ def test_the_worst_and_the_best_of_the_other_seeds(reference, churn, seed, expec
     X_train, X_test, y_train, y_test = churn
     start = reference.starting_weights(20, 16, seed)
     trained = reference.train(reference.gradients, X_train, y_train, start, epochs=400)[-1]
-    assert average_precision_score(y_test, reference.forward(X_test, *trained)[2]) == pytest.approx(expected, abs=5e-4)
+    assert average_precision_score(y_test, reference.forward(X_test, *trained)[2]) == pytest.approx(
+        expected, abs=5e-4
+    )

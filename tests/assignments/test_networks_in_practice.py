@@ -1,4 +1,4 @@
-"""The reference of networks-in-practice, against scikit-learn, finite differences and the syllabus's figures."""
+"""The reference of networks-in-practice, against scikit-learn and known figures."""
 
 import runpy
 import warnings
@@ -67,7 +67,10 @@ def test_he_weights_are_normal_and_keep_the_signal_and_half_the_units(ref, churn
     assert stats.kstest(ref.he_weights(200, 100, 0).ravel() / 0.1, "norm").pvalue > 0.01
     W = ref.he_weights(20, 500, 1)
     assert np.mean(np.maximum(0, churn.X_test @ W) ** 2) == pytest.approx(1, abs=0.1)
-    assert ref.layer_health(churn.X_test, W, np.zeros(500)) == (pytest.approx(0.5, abs=0.01), "healthy")
+    assert ref.layer_health(churn.X_test, W, np.zeros(500)) == (
+        pytest.approx(0.5, abs=0.01),
+        "healthy",
+    )
     assert ref.layer_health(churn.X_test, W, np.full(500, -3))[1] == "dead"
 
 
@@ -90,10 +93,17 @@ def test_equal_weights_never_break_symmetry(ref, rows, start):
 
 def test_run_epoch_follows_scikit_learns_adam(ref, rows):
     X, y = rows
-    model = MLPClassifier((4,), alpha=0, batch_size=16, learning_rate_init=0.01, shuffle=False, random_state=0)
+    model = MLPClassifier(
+        (4,), alpha=0, batch_size=16, learning_rate_init=0.01, shuffle=False, random_state=0
+    )
 
     def flat():
-        return np.r_[model.coefs_[0].ravel(), model.intercepts_[0], model.coefs_[1].ravel(), model.intercepts_[1]]
+        return np.r_[
+            model.coefs_[0].ravel(),
+            model.intercepts_[0],
+            model.coefs_[1].ravel(),
+            model.intercepts_[1],
+        ]
 
     model.partial_fit(X, y, classes=[0, 1])
     state = (flat(), np.zeros(21), np.zeros(21), 0)
@@ -118,7 +128,11 @@ def test_train_stops_after_its_patience_and_keeps_the_best(ref, churn):
 
 
 def test_parameter_counts(ref, network):
-    assert [ref.count_parameters(20, hidden) for hidden in [(8,), (128, 64), (256, 128, 64)]] == [177, 11009, 46593]
+    assert [ref.count_parameters(20, hidden) for hidden in [(8,), (128, 64), (256, 128, 64)]] == [
+        177,
+        11009,
+        46593,
+    ]
     assert sum(part.size for part in network.coefs_ + network.intercepts_) == 11009
 
 
@@ -128,7 +142,9 @@ def test_scaled_network_reaches_the_syllabus_figures(ref, churn, network):
     assert network.score(churn.X_test, churn.y_test) == pytest.approx(0.9758, abs=5e-4)
 
 
-@pytest.mark.parametrize(("hidden", "expected"), [((8,), 0.4992), ((32,), 0.5279), ((32, 16), 0.5033)])
+@pytest.mark.parametrize(
+    ("hidden", "expected"), [((8,), 0.4992), ((32,), 0.5279), ((32, 16), 0.5033)]
+)
 def test_small_networks_reach_the_syllabus_figures(ref, churn, hidden, expected):
     model = ref.fit_network(churn.X, churn.y, hidden)
     assert ref.model_ap(model, churn.X_test, churn.y_test) == pytest.approx(expected, abs=5e-4)
@@ -136,5 +152,11 @@ def test_small_networks_reach_the_syllabus_figures(ref, churn, hidden, expected)
 
 def test_the_trees_ship(ref, churn, network):
     trees = HistGradientBoostingClassifier(random_state=42).fit(churn.raw, churn.y)
-    p_network, p_trees = network.predict_proba(churn.X_test)[:, 1], trees.predict_proba(churn.raw_test)[:, 1]
-    assert ref.choose_model(churn.y_test, p_network, p_trees, 0.05) == (pytest.approx(0, abs=0.02), "trees")
+    p_network, p_trees = (
+        network.predict_proba(churn.X_test)[:, 1],
+        trees.predict_proba(churn.raw_test)[:, 1],
+    )
+    assert ref.choose_model(churn.y_test, p_network, p_trees, 0.05) == (
+        pytest.approx(0, abs=0.02),
+        "trees",
+    )

@@ -32,7 +32,9 @@ def sample(kind, n=400):
     rng = np.random.default_rng(0)
     X = sm.add_constant(rng.normal(size=(n, 2)))
     if kind == "softmax":
-        return X, np.eye(4)[np.argmax(X @ rng.normal(0, 0.4, (3, 4)) + rng.gumbel(size=(n, 4)), axis=1)]
+        return X, np.eye(4)[
+            np.argmax(X @ rng.normal(0, 0.4, (3, 4)) + rng.gumbel(size=(n, 4)), axis=1)
+        ]
     mu = FAMILIES[kind].fitted(X @ [0.4, 0.6, -0.5])
     if kind == "identity":
         return X, rng.normal(mu)
@@ -78,14 +80,21 @@ def test_softmax_gradient_is_the_multinomial_score(ref):
 @pytest.mark.parametrize("kind", FAMILIES)
 def test_one_trainer_reaches_each_glm(ref, kind):
     X, y = sample(kind)
-    assert ref.fit_neuron(X, y, kind) == pytest.approx(sm.GLM(y, X, FAMILIES[kind]).fit().params, abs=1e-4)
+    assert ref.fit_neuron(X, y, kind) == pytest.approx(
+        sm.GLM(y, X, FAMILIES[kind]).fit().params, abs=1e-4
+    )
 
 
 def test_softmax_reaches_the_multinomial_probabilities(ref):
     X, y = sample("softmax")
-    ours, labels = ref.fitted_means(ref.fit_neuron, X, y, "softmax")["fitted means"], y.argmax(axis=1)
+    ours, labels = (
+        ref.fitted_means(ref.fit_neuron, X, y, "softmax")["fitted means"],
+        y.argmax(axis=1),
+    )
     assert ours == pytest.approx(sm.MNLogit(labels, X).fit(disp=False).predict(), abs=1e-4)
-    assert ours == pytest.approx(LogisticRegression(C=1e12, tol=1e-8).fit(X, labels).predict_proba(X), abs=1e-4)
+    assert ours == pytest.approx(
+        LogisticRegression(C=1e12, tol=1e-8).fit(X, labels).predict_proba(X), abs=1e-4
+    )
 
 
 def test_prediction_minus_truth_lands_near_the_probit_fit_but_not_on_it(ref):
@@ -118,8 +127,15 @@ def test_the_pictured_walks_end_where_the_lesson_says(ref, rate, anneal, momentu
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_momentum_takes_the_same_steps_as_scikit_learn(ref):
     X, y = sample("identity")
-    settings = {"alpha": 0, "batch_size": len(X), "learning_rate_init": 0.1, "nesterovs_momentum": False}
-    model = MLPRegressor(hidden_layer_sizes=(), solver="sgd", max_iter=5, warm_start=True, **settings).fit(X[:, 1:], y)
+    settings = {
+        "alpha": 0,
+        "batch_size": len(X),
+        "learning_rate_init": 0.1,
+        "nesterovs_momentum": False,
+    }
+    model = MLPRegressor(
+        hidden_layer_sizes=(), solver="sgd", max_iter=5, warm_start=True, **settings
+    ).fit(X[:, 1:], y)
     model.coefs_[0][:], model.intercepts_[0][:] = 0, 0
     model.fit(X[:, 1:], y)
     path = ref.descend(np.zeros(3), X, y, "identity", np.full(5, 0.1), 0.9)
@@ -129,7 +145,9 @@ def test_momentum_takes_the_same_steps_as_scikit_learn(ref):
 @pytest.mark.filterwarnings("ignore::sklearn.exceptions.ConvergenceWarning")
 def test_collapse_predicts_as_a_deep_linear_network(ref):
     X, y = sample("identity")
-    model = MLPRegressor(hidden_layer_sizes=(5, 2, 4), activation="identity", max_iter=3, random_state=0).fit(X, y)
+    model = MLPRegressor(
+        hidden_layer_sizes=(5, 2, 4), activation="identity", max_iter=3, random_state=0
+    ).fit(X, y)
     W, b = ref.collapse(list(zip(model.coefs_, model.intercepts_, strict=True)))
     assert (X @ W + b).ravel() == pytest.approx(model.predict(X))
 
@@ -145,24 +163,30 @@ def test_collapse_predicts_as_a_deep_linear_network(ref):
 def test_decayed_gradient_vanishes_at_the_ridge_fit(ref, kind, model):
     X, y = sample(kind)
     model.fit(X[:, 1:], y)
-    assert ref.decayed_gradient(np.append(model.intercept_, model.coef_), X, y, kind, 0.05) == pytest.approx(
-        0, abs=1e-6
-    )
+    assert ref.decayed_gradient(
+        np.append(model.intercept_, model.coef_), X, y, kind, 0.05
+    ) == pytest.approx(0, abs=1e-6)
 
 
 def test_network_fits_as_scikit_learn_does(ref):
     X, y = sample("logistic")
-    model = MLPClassifier((1,), "logistic", solver="lbfgs", alpha=2 * len(X) * 0.002, tol=1e-8, random_state=0)
+    model = MLPClassifier(
+        (1,), "logistic", solver="lbfgs", alpha=2 * len(X) * 0.002, tol=1e-8, random_state=0
+    )
     theirs = model.fit(X[:, 1:], y).predict_proba(X[:, 1:])[:, 1]
     net = ref.fit_network(X[:, 1:], y, 1, 0.002, 0)
-    assert ref.activate(ref.network_score(net, X[:, 1:]), "logistic") == pytest.approx(theirs, abs=2e-3)
+    assert ref.activate(ref.network_score(net, X[:, 1:]), "logistic") == pytest.approx(
+        theirs, abs=2e-3
+    )
     assert ref.network_loss(net, X[:, 1:], y) == pytest.approx(log_loss(y, theirs), abs=1e-4)
 
 
 def test_restarts_matter_and_more_neurons_fit_better(ref):
     X, y = disc(200)
     starts = [ref.network_loss(ref.fit_network(X, y, 2, 0, seed), X, y) for seed in range(6)]
-    one, two, five = (ref.network_loss(ref.best_fit(X, y, size, range(6)), X, y) for size in (1, 2, 5))
+    one, two, five = (
+        ref.network_loss(ref.best_fit(X, y, size, range(6)), X, y) for size in (1, 2, 5)
+    )
     assert two == min(starts) < max(starts) - 0.01
     assert one - 0.05 > two > five + 0.05
 

@@ -16,7 +16,9 @@ START = np.array([0.3, -0.1])
 
 @pytest.fixture(scope="module")
 def reference():
-    return SimpleNamespace(**runpy.run_path(str(Path(__file__).parents[2] / "solutions/perceptron/reference.py")))
+    return SimpleNamespace(
+        **runpy.run_path(str(Path(__file__).parents[2] / "solutions/perceptron/reference.py"))
+    )
 
 
 def test_a_tie_gives_one(reference):
@@ -33,7 +35,8 @@ def test_the_table_by_hand_is_what_update_gives(reference):
 
 
 @pytest.mark.parametrize(
-    ("max_epochs", "weights"), [(1, [0.3, 0]), (2, [0.3, 0.1]), (3, [0.2, 0.1]), (4, [0.2, 0.1]), (50, [0.2, 0.1])]
+    ("max_epochs", "weights"),
+    [(1, [0.3, 0]), (2, [0.3, 0.1]), (3, [0.2, 0.1]), (4, [0.2, 0.1]), (50, [0.2, 0.1])],
 )
 def test_and_settles_in_four_epochs(reference, max_epochs, weights):
     w, mistakes = reference.train(ROWS, AND, START, 0.1, 0.25, max_epochs)
@@ -42,7 +45,9 @@ def test_and_settles_in_four_epochs(reference, max_epochs, weights):
 
 
 def test_xor_never_settles_even_with_a_bias(reference):
-    _, mistakes = reference.train(np.column_stack([ROWS, np.ones(4)]), XOR, [*START, 0], 0.1, 0.25, 200)
+    _, mistakes = reference.train(
+        np.column_stack([ROWS, np.ones(4)]), XOR, [*START, 0], 0.1, 0.25, 200
+    )
     assert len(mistakes) == 200
     assert min(mistakes) > 0
 
@@ -56,7 +61,12 @@ def test_the_sign_convention_follows_the_same_path(reference):
     w = signed = START
     for row in list(range(4)) * 4:
         w = reference.update(w, ROWS[row], AND[row], 0.1, 0.25)
-        signed = signed + reference.sign_eta * (2 * AND[row] - 1 - np.sign(ROWS[row] @ signed - 0.25)) * ROWS[row]
+        signed = (
+            signed
+            + reference.sign_eta
+            * (2 * AND[row] - 1 - np.sign(ROWS[row] @ signed - 0.25))
+            * ROWS[row]
+        )
         assert_allclose(signed, w, atol=1e-12)
 
 

@@ -17,7 +17,13 @@ def text(cell):
 
 
 def code(source):
-    return {"cell_type": "code", "metadata": {}, "source": source, "outputs": [], "execution_count": None}
+    return {
+        "cell_type": "code",
+        "metadata": {},
+        "source": source,
+        "outputs": [],
+        "execution_count": None,
+    }
 
 
 class Notebook:
@@ -27,7 +33,9 @@ class Notebook:
         self.tree, self.rng = copy.deepcopy(tree), rng
         self.cells = self.tree["cells"]
         self.name, self.others, self.encode, self.zipped = "perceptron.ipynb", {}, str.encode, False
-        self.holders = {key: self.find(key) for key in ANSWERS}  # the cells that hold the student's answers
+        self.holders = {
+            key: self.find(key) for key in ANSWERS
+        }  # the cells that hold the student's answers
 
     def find(self, id):
         return next((cell for cell in self.cells if cell.get("id") == id), None)
@@ -47,7 +55,10 @@ class Notebook:
         self.cells.insert(self.rng.randint(0, len(self.cells)), cell)
 
     def files(self):
-        files = {self.name: self.encode(json.dumps(self.tree, indent=1, ensure_ascii=False)), **self.others}
+        files = {
+            self.name: self.encode(json.dumps(self.tree, indent=1, ensure_ascii=False)),
+            **self.others,
+        }
         return {"hand in.zip": zipped(files)} if self.zipped else files
 
 
@@ -113,7 +124,9 @@ def given_copied(nb):
 @cell_edit
 def given_edited(nb):
     cell = nb.given()
-    cell["source"] = nb.rng.choice(["pass", "raise SystemExit", text(cell) + "\nprint('mine')", "# " + text(cell), ""])
+    cell["source"] = nb.rng.choice(
+        ["pass", "raise SystemExit", text(cell) + "\nprint('mine')", "# " + text(cell), ""]
+    )
 
 
 @cell_edit
@@ -138,14 +151,30 @@ def points_edited(nb):
 
 @cell_edit
 def scratch_that_fails(nb):
-    sources = ["1 / 0", "def broken(:", "print(nothing)", "input()", "breakpoint()", "exit()", "  x = 1\n y = 2"]
+    sources = [
+        "1 / 0",
+        "def broken(:",
+        "print(nothing)",
+        "input()",
+        "breakpoint()",
+        "exit()",
+        "  x = 1\n y = 2",
+    ]
     nb.anywhere(code(nb.rng.choice(sources)))
 
 
 @cell_edit
 def scratch_that_kills(nb):
     nb.anywhere(
-        code(nb.rng.choice(["import os; os._exit(0)", "import ctypes; ctypes.string_at(0)", "bytearray(10**11)"]))
+        code(
+            nb.rng.choice(
+                [
+                    "import os; os._exit(0)",
+                    "import ctypes; ctypes.string_at(0)",
+                    "bytearray(10**11)",
+                ]
+            )
+        )
     )
 
 
@@ -175,13 +204,16 @@ def magic_in_an_answer(nb):
 @cell_edit
 def noise_in_an_answer(nb):
     cell = nb.holders["predict-answer"]
-    noise = '"""\n    import sys, warnings\n    warnings.warn("é"); print("日本語", np.exp(1e4), file=sys.stderr)\n'
+    noise = '"""\n    import sys, warnings\n'
+    noise += '    warnings.warn("é"); print("日本語", np.exp(1e4), file=sys.stderr)\n'
     cell["source"] = text(cell).replace('"""\n', noise, 1)
 
 
 @cell_edit
 def notes_in_other_scripts(nb):
-    nb.anywhere({"cell_type": "markdown", "metadata": {}, "source": "Привет, naïve 感知器 \U0001f600 $x<y$"})
+    nb.anywhere(
+        {"cell_type": "markdown", "metadata": {}, "source": "Привет, naïve 感知器 \U0001f600 $x<y$"}
+    )
 
 
 @file_edit
@@ -207,7 +239,9 @@ def saved_by_colab(nb):
 
 @file_edit
 def other_kernel(nb):
-    nb.tree["metadata"] = nb.rng.choice([{}, {"kernelspec": {"name": "conda-env-x-py", "display_name": "x"}}])
+    nb.tree["metadata"] = nb.rng.choice(
+        [{}, {"kernelspec": {"name": "conda-env-x-py", "display_name": "x"}}]
+    )
 
 
 @file_edit
@@ -219,8 +253,15 @@ def saved_on_windows(nb):
 
 @file_edit
 def renamed(nb):
-    names = ["perceptron (1).ipynb", "Perceptron_Zoë.IPYNB", "perceptron.ipynb.json", "perceptron.ipynb.txt"]
-    nb.name = nb.rng.choice([*names, "my work/作业/perceptron.ipynb", "Untitled3.ipynb", "perceptron.json"])
+    names = [
+        "perceptron (1).ipynb",
+        "Perceptron_Zoë.IPYNB",
+        "perceptron.ipynb.json",
+        "perceptron.ipynb.txt",
+    ]
+    nb.name = nb.rng.choice(
+        [*names, "my work/作业/perceptron.ipynb", "Untitled3.ipynb", "perceptron.json"]
+    )
 
 
 @file_edit
@@ -232,5 +273,11 @@ def in_a_zip_with_clutter(nb):
 
 @file_edit
 def own_copies_of_libraries(nb):
-    for name in ("numpy.py", "selfcheck.py", "selfcheck.json", "matplotlib/__init__.py", "warnings.py"):
+    for name in (
+        "numpy.py",
+        "selfcheck.py",
+        "selfcheck.json",
+        "matplotlib/__init__.py",
+        "warnings.py",
+    ):
         nb.others[name] = b"raise SystemExit"

@@ -31,7 +31,7 @@ def home():
 
 @pytest.fixture(scope="module", params=["wheel", "git"])
 def environment(request, home):
-    """A new environment with the kit. The second reuses the first one's dependencies, which take minutes to install."""
+    """A new environment with the kit. The second reuses the first's dependencies."""
     folder = home / "env"
     pip = [sys.executable, "-m", "pip", "--python", folder / "bin/python", "-q"]
     if folder.exists():
@@ -40,7 +40,9 @@ def environment(request, home):
     else:
         subprocess.run([PYTHON, "-m", "venv", "--without-pip", folder], check=True)
     if request.param == "wheel":
-        subprocess.run([sys.executable, "-m", "build", "-wn", "-o", home / "dist", ROOT], check=True)
+        subprocess.run(
+            [sys.executable, "-m", "build", "-wn", "-o", home / "dist", ROOT], check=True
+        )
         (source,) = (home / "dist").glob("*.whl")
     else:
         source = f"git+{ROOT.as_uri()}"
@@ -68,7 +70,9 @@ def shell(environment, home):
             text=True,
             **(dict(user=NOBODY, group=NOBODY, extra_groups=[]) if AS_ROOT else {}),
         )
-        assert done.returncode == status and "Traceback" not in done.stderr, done.stdout + done.stderr
+        assert done.returncode == status and "Traceback" not in done.stderr, (
+            done.stdout + done.stderr
+        )
         return done.stdout + done.stderr
 
     run.folder = work
@@ -93,16 +97,25 @@ def test_the_demo(shell):
 
 
 def canvas_class(course, environment):
-    """60 students with untidy notebooks. Odd ones slip at a tie, 58 pries, 59 hands in a PDF and 60 nothing."""
-    rows = [["Student", "ID", "Section", "Perceptron (7301)"], ["    Points Possible", "", "", "20"]]
+    """60 untidy notebooks. Odd ones slip at a tie, 58 pries, 59 is a PDF and 60 is missing."""
+    rows = [
+        ["Student", "ID", "Section", "Perceptron (7301)"],
+        ["    Points Possible", "", "", "20"],
+    ]
     files = {}
     for number in range(1, 61):
         rows.append([f"N{number}, Sample", 4000 + number, "A", ""])
         rng = random.Random(number)
-        nb = Notebook(solved(predict=mistake("perceptron", "predict")[1]) if number % 2 else solved(), rng)
+        nb = Notebook(
+            solved(predict=mistake("perceptron", "predict")[1]) if number % 2 else solved(), rng
+        )
         for edits in (CELL_EDITS, CELL_EDITS, FILE_EDITS):
             edits[rng.choice(sorted(edits))](nb)
-        own = {Path(name).name: content for name, content in nb.files().items() if "matplotlib" not in name}
+        own = {
+            Path(name).name: content
+            for name, content in nb.files().items()
+            if "matplotlib" not in name
+        }
         if number == 58:
             secrets = list(environment.rglob("perceptron/checks.py")) + list(
                 environment.rglob("perceptron/reference.py")
@@ -132,9 +145,17 @@ def test_the_instructors_and_authors_pages(shell, environment):
             assert uploaded(shell.folder) == [16, 20] * 29 + [None, None]
             # The mend: ties are no longer marked.
             checks = shell.folder / "assignments/perceptron/checks.py"
-            text = checks.read_text().replace("threshold=float(a + b)", "threshold=float(a + b) + 0.125")
+            text = checks.read_text().replace(
+                "threshold=float(a + b)", "threshold=float(a + b) + 0.125"
+            )
             checks.write_text(
-                re.sub(r'predict\.mistake\(\n    "A tie gives 0".*?\n\)\n', "", text, count=1, flags=re.DOTALL)
+                re.sub(
+                    r'predict\.mistake\(\n    "A tie gives 0".*?\n\)\n',
+                    "",
+                    text,
+                    count=1,
+                    flags=re.DOTALL,
+                )
             )
         shell(line)
     shell(next(line for line in lines if "--into" in line))
@@ -144,4 +165,6 @@ def test_the_instructors_and_authors_pages(shell, environment):
 
     for line in commands("authoring.md"):
         shell(line)
-    assert json.loads((shell.folder / "release/ridge/selfcheck.json").read_text()).keys() == {"shrink"}
+    assert json.loads((shell.folder / "release/ridge/selfcheck.json").read_text()).keys() == {
+        "shrink"
+    }

@@ -20,7 +20,9 @@ ROSTER = "id,first_name,last_name,lms_user_id\n" + "".join(
 )
 SUMS = [
     answer("double-answer", "double(x)", "return 2 * x"),
-    cell("test", "double", "### BEGIN HIDDEN TESTS\nassert double(4) == 8\n### END HIDDEN TESTS", 2),
+    cell(
+        "test", "double", "### BEGIN HIDDEN TESTS\nassert double(4) == 8\n### END HIDDEN TESTS", 2
+    ),
     cell("manual", "why", "It adds x to itself.", 3, "markdown"),
 ]
 

@@ -1,0 +1,1 @@
+"""Loads an assignment from its source. Nothing here writes."""

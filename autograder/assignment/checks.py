@@ -1,0 +1,208 @@
+"""Runs checks.py, and works out what the reference and each mistake give on drawn inputs."""
+
+import functools
+import sys
+import traceback
+import types
+import zlib
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from threadpoolctl import threadpool_limits
+
+from autograder.assignment import reference
+from autograder.assignment.model import Assignment
+from autograder.authoring import Case, Exercise, Variant
+from autograder.compare.calling import attempt, caller, quiet
+from autograder.compare.comparing import Trial, difference
+from autograder.compare.diagnosis import NOTEBOOK_VARIABLE, Mistake
+from autograder.compare.values import Failure, NotebookFunction, conform, copied
+from autograder.errors import Refusal
+from autograder.notebook.lesson import LessonCell, Role
+
+
+@dataclass(frozen=True)
+class Draw:
+    """An exercise's cases for one seed. A mistake's outcome is worked out when first asked for."""
+
+    exercise: Exercise
+    trials: list[Trial]
+    mistakes: list[Mistake]
+
+
+class Checks:
+    def __init__(self, assignment: Assignment) -> None:
+        (self.lesson,) = assignment.lessons
+        self.where = f"{assignment.folder.parent.name}/{assignment.name}/checks.py"
+        self.reference_source = reference.export(self.lesson)
+        self.reference = types.ModuleType("reference")
+        self._path = str(assignment.folder / "checks.py")
+        self._visible: dict[str, Draw] = {}
+        self._programs: dict[int, types.CodeType] = {}
+
+        declared = self._run(assignment.checks or "")
+        threadpool_limits(1)  # Each core has a worker of its own.
+        tests = {cell.grade_id: cell for cell in self.lesson.with_role(Role.TEST)}
+        for name in tests:
+            if name not in declared:
+                raise Refusal(
+                    f"{self.where} has no exercise for the test cell `{name}` "
+                    f"of {self.lesson.file}."
+                )
+        for name, exercise in declared.items():
+            self._hold_against_lesson(exercise, tests.get(name))
+        self.exercises = {name: declared[name] for name in tests}
+
+    def _run(self, source: str) -> dict[str, Exercise]:
+        namespace: dict[str, Any] = {"__file__": self._path, "__name__": "checks"}
+        sys.modules["reference"] = self.reference
+        try:
+            with quiet():
+                exec(compile(self.reference_source, "reference.py", "exec"), vars(self.reference))
+                exec(compile(source, self._path, "exec"), namespace)
+        except Exception as error:
+            raise self._authors_slip(error) from error
+        finally:
+            del sys.modules["reference"]
+        return {item.name: item for item in namespace.values() if isinstance(item, Exercise)}
+
+    def _authors_slip(self, error: Exception) -> Refusal:
+        place = f"The reference exported from {self.lesson.file}"
+        for frame in traceback.extract_tb(error.__traceback__):
+            if frame.filename == self._path:
+                place = f"{self.where}, line {frame.lineno}"
+        if isinstance(error, SyntaxError):
+            place = f"{self.where}, line {error.lineno}"
+        return Refusal(f"{place}: {type(error).__name__}: {error}")
+
+    def _hold_against_lesson(self, exercise: Exercise, test: LessonCell | None) -> None:
+        name, notebook = exercise.name, self.lesson.file
+        if test is None:
+            raise Refusal(
+                f"{self.where}: the exercise `{name}` has no test cell with that id in {notebook}."
+            )
+        if exercise.points != test.points:
+            raise Refusal(
+                f"{self.where} gives `{name}` {exercise.points:g} points, "
+                f"but the cell `{name}` of {notebook} gives it {test.points:g}."
+            )
+        if test.source.replace("'", '"').count(f'check("{name}")') != 1:
+            raise Refusal(
+                f'{notebook}, cell `{name}`: a self-check cell must hold check("{name}").'
+            )
+        if name not in self.lesson.answer_names:
+            raise Refusal(
+                f"{self.where}: no answer cell above the cell `{name}` of {notebook} "
+                f"defines `{name}`."
+            )
+        for variant in exercise.variants:
+            self.source(exercise, variant)
+
+    def answer_cell(self, exercise: Exercise) -> LessonCell:
+        return next(cell for cell in self.lesson.cells if exercise.name in cell.names)
+
+    def source(self, exercise: Exercise, variant: Variant) -> str:
+        """The answer cell, as a student who wrote this variant would have it."""
+        answer = self.answer_cell(exercise).solution
+        try:
+            source = reference.edited(answer, exercise.name, variant.edit)
+            _compiled(source)
+        except (ValueError, SyntaxError) as error:
+            raise Refusal(f"{self.where}: `{exercise.name}`, {variant.name!r}: {error}") from None
+        return source
+
+    def draw(self, exercise: Exercise, seed: int, hidden: bool = True) -> Draw:
+        name = exercise.name
+        try:
+            with quiet():
+                trials = self._trials(exercise, seed, hidden)
+        except Exception as error:
+            raise self._authors_slip(error) from error
+        if not trials:
+            raise Refusal(f"{self.where}: `{name}` yields no case, so nothing would be checked.")
+        for trial in trials:
+            if problem := difference(trial.expected, trial, exercise.rules):
+                raise Refusal(f"{self.where}: the reference fails on a case of `{name}`. {problem}")
+
+        mistakes = []
+        for variant in exercise.variants:
+            # Reading a notebook variable is known from the code, and not from results.
+            if variant.hint is not None and variant.name != NOTEBOOK_VARIABLE:
+                outcome = functools.partial(self._outcome, exercise, variant, trials)
+                mistakes.append(Mistake(variant.name, variant.hint, functools.cache(outcome)))
+        return Draw(exercise, trials, mistakes)
+
+    def visible(self, exercise: Exercise) -> Draw:
+        """The self-check's cases."""
+        if exercise.name not in self._visible:
+            self._visible[exercise.name] = self.draw(exercise, 0, hidden=False)
+        return self._visible[exercise.name]
+
+    def _trials(self, exercise: Exercise, seed: int, hidden: bool) -> list[Trial]:
+        rng = np.random.default_rng([seed, zlib.crc32(exercise.name.encode())])
+        cases = [case if isinstance(case, Case) else Case(case) for case in exercise.generate(rng)]
+        return [self._trial(exercise, case) for case in cases if hidden or not case.hidden]
+
+    def _trial(self, exercise: Exercise, case: Case) -> Trial:
+        given, rules, measure = vars(self.reference), exercise.rules, case.measure
+        inputs = {}
+        for key, item in case.inputs.items():
+            inputs[key] = NotebookFunction(item.__name__) if callable(item) else item
+        tolerance = exercise.tolerance if case.tolerance is None else case.tolerance
+        trial = Trial(inputs, None, tolerance)
+        call = caller(given, rules)
+        if measure is None:
+            return replace(trial, expected=attempt(call, trial, rules, given))
+        if given.get(measure.__name__, "") is not measure:
+            raise TypeError(f"the measure of `{rules.name}` must be a function from a given cell")
+
+        first_result: list[Any] = []
+
+        def recorded_call(*arguments: Any) -> Any:
+            result = call(*arguments)
+            if not first_result:
+                first_result.append(result)
+            return conform(result, first_result[0], rules.place)
+
+        (expected,) = copied([measure(recorded_call, *copied(inputs.values()))])
+        return replace(trial, expected=expected, measure=measure.__name__, like=first_result[0])
+
+    def _program(self, exercise: Exercise, variant: Variant) -> types.CodeType:
+        if id(variant) not in self._programs:
+            source = self.source(exercise, variant)
+            imports = reference.imports_for(self.lesson, source)
+            self._programs[id(variant)] = _compiled(f"{imports}\n{source}")
+        return self._programs[id(variant)]
+
+    def _outcome(
+        self, exercise: Exercise, variant: Variant, trials: list[Trial], index: int
+    ) -> Any:
+        given = vars(self.reference)
+        namespace = dict(given)
+        try:
+            exec(self._program(exercise, variant), namespace)
+        except Exception as error:
+            return Failure(type(error).__name__, str(error))
+        return attempt(caller(namespace, exercise.rules), trials[index], exercise.rules, given)
+
+
+def _compiled(source: str) -> types.CodeType:
+    return compile(source, "the edited answer", "exec")
+
+
+def decode(content: bytes, folder: str) -> str:
+    try:
+        return content.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise Refusal(f"{folder}checks.py is not UTF-8 text. Save it as that.") from None
+
+
+_loaded: dict[str, Checks] = {}
+
+
+def load(assignment: Assignment) -> Checks:
+    """An assignment's checks, loaded once in each process."""
+    if assignment.fingerprint not in _loaded:
+        _loaded[assignment.fingerprint] = Checks(assignment)
+    return _loaded[assignment.fingerprint]

@@ -1,0 +1,71 @@
+"""The author's answers as code: the exported reference, and edited variants of an answer cell."""
+
+import re
+import textwrap
+from collections.abc import Iterator
+
+from autograder.notebook.code import Statement, analyse
+from autograder.notebook.lesson import Lesson, Role
+
+MARKER = re.compile(r"^.*(BEGIN|END) SOLUTION.*\n?", re.MULTILINE)
+REGION = re.compile(r"^([ \t]*).*BEGIN SOLUTION.*\n((?:.*\n)*?).*END SOLUTION.*\n?", re.MULTILINE)
+EXPORTED = "exported from its notebook by `set16 build`"
+
+
+def unmarked(source: str) -> str:
+    return MARKER.sub("", source).rstrip("\n")
+
+
+def solution(lesson: Lesson) -> dict[str, str]:
+    """The author's answers, by grade id."""
+    return {cell.grade_id: unmarked(cell.solution) for cell in lesson.with_role(Role.ANSWER)}
+
+
+def _statements(lesson: Lesson) -> Iterator[Statement]:
+    """The answers whole, and the definitions and CONSTANTS of the given cells."""
+    for cell in lesson.cells:
+        if not cell.is_program:
+            continue
+        for statement in analyse(unmarked(cell.solution)).statements:
+            is_constant = statement.is_assignment and all(map(str.isupper, statement.binds))
+            if cell.role is Role.ANSWER or statement.is_definition or is_constant:
+                yield statement
+
+
+def imports_for(lesson: Lesson, source: str) -> str:
+    """The notebook's imports that some code needs. Others, such as matplotlib, only cost time."""
+    reads, lines = analyse(source).reads, []
+    for statement in _statements(lesson):
+        if statement.is_import and (statement.binds & reads or not statement.binds):
+            lines.append(statement.text)
+    return "\n".join(lines)
+
+
+def export(lesson: Lesson) -> str:
+    """A module with the answers, and the given functions and constants."""
+    body = "\n\n\n".join(item.text for item in _statements(lesson) if not item.is_import)
+    title = f'"""The reference answers of {lesson.name}, {EXPORTED}."""'
+    return f"{title}\n\n{imports_for(lesson, body)}\n\n\n{body}\n"
+
+
+def edited(answer: str, name: str, edit: str | dict[str, str]) -> str:
+    """An answer cell with an edit from checks.py. Raises ValueError if the edit does not fit."""
+    if isinstance(edit, str):
+        return _rewritten(answer, name, textwrap.dedent(edit).strip("\n").rstrip())
+    for old, new in edit.items():
+        spans = [region.span(2) for region in REGION.finditer(answer)] or [(0, len(answer))]
+        count = sum(answer.count(old, *span) for span in spans)
+        if count != 1:
+            raise ValueError(f"{old!r} occurs {count} times in the solution, and must occur once")
+        place = max(answer.find(old, *span) for span in spans)
+        answer = answer[:place] + new + answer[place + len(old) :]
+    return unmarked(answer)
+
+
+def _rewritten(answer: str, name: str, code: str) -> str:
+    regions = len(REGION.findall(answer))
+    if not regions or re.search(rf"^def {name}\(", code, re.MULTILINE):
+        return code
+    if regions > 1:
+        raise ValueError("the cell has several solution regions, so give the whole function")
+    return REGION.sub(lambda region: textwrap.indent(code, region[1]) + "\n", answer).rstrip("\n")

@@ -1,0 +1,114 @@
+"""The course's students, and the provisional ids of those who matched nobody."""
+
+import os
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from autograder.course import register
+from autograder.course.gradebook import Gradebook, Student
+from autograder.course.identity import Person
+from autograder.course.submissions import read_submissions
+from autograder.disk import printable
+from autograder.settings import Course
+
+ATTEMPTS = ".attempts"
+
+
+def is_safe_id(text: str) -> bool:
+    """An id names a folder, and nbgrader puts it in patterns, addresses and pages as it is."""
+    return bool(re.fullmatch(r"\w([\w.@+ -]*[\w-])?", text)) and len(text.encode()) <= 128
+
+
+def safe_id(text: str) -> str:
+    if is_safe_id(text):
+        return text
+    return re.sub(r"[^\w@]+", "-", text)[:30].strip("-@") or "student"
+
+
+def _inert(text: str) -> str | None:
+    """Formgrader puts names in its pages unescaped, so the gradebook holds no markup."""
+    return printable(" ".join(text.split())).translate(str.maketrans('<>"', "‹›”"))[:128] or None
+
+
+def everyone(book: Gradebook) -> dict[str, Student]:
+    """The gradebook's students, and those who so far have only a folder."""
+    folders = [path.name for path in book.course.submitted().glob("[!.]*") if path.is_dir()]
+    return {name: Student(name) for name in folders} | book.students()
+
+
+def save_student(book: Gradebook, student: Student, person: Person, overwrite: bool) -> None:
+    """Stores what a file says about a student. Without `overwrite` it only fills gaps."""
+    values = {}
+    if person.email and (overwrite or not student.email):
+        values["email"] = _inert(person.email)
+    if person.lms_id and (overwrite or not student.lms_user_id):
+        values["lms_user_id"] = _inert(person.lms_id)
+    if person.name not in ("", student.id) and (overwrite or student.name == student.id):
+        values["first_name"] = _inert(person.first_name)
+        values["last_name"] = _inert(person.last_name)
+    book.put("student", {"id": student.id}, **values)
+
+
+def provisional(course: Course) -> set[str]:
+    """The ids that `collect` made up."""
+    ids: set[str] = set()
+    for name in register.assignments(course):
+        receipts = register.load(course, name).receipts
+        ids.update(student for student, receipt in receipts.items() if receipt.made_up)
+    return ids
+
+
+def reassign(book: Gradebook, moves: Mapping[str, str], names: Sequence[str]) -> None:
+    """Gives the work under provisional ids, with its marks, to those whose it turns out to be.
+
+    A move from an id to itself confirms that id.
+    """
+    if not moves:
+        return
+    for name in names:
+        _reassign_in(book, name, moves)
+    with book.transaction():
+        busy = {student for (student,) in book.rows("SELECT student_id FROM submitted_assignment")}
+        for old in moves.keys() - busy - set(moves.values()):
+            if not book.course.submitted(old).exists():
+                book.execute("DELETE FROM student WHERE id = ?", old)
+
+
+def _reassign_in(book: Gradebook, name: str, moves: Mapping[str, str]) -> None:
+    """The register changes last, so a run that is cut short is finished by the next."""
+    course = book.course
+    kept, submissions = register.load(course, name), read_submissions(book, name)
+    with book.transaction():
+        for old, new in moves.items():
+            both_have_work = all(course.submitted(key, name).exists() for key in (old, new))
+            if old != new:
+                if both_have_work or (submissions[old].id and submissions[new].id):
+                    continue
+                _move_submission(book, name, old, new)
+            if old in kept.receipts:
+                kept.receipts[new] = replace(kept.receipts.pop(old), made_up=False)
+            if old in kept.extensions:
+                kept.extensions[new] = kept.extensions.pop(old)
+    register.save(course, name, kept)
+
+
+def _move_submission(book: Gradebook, name: str, old: str, new: str) -> None:
+    book.put("student", {"id": new})
+    book.execute(
+        """UPDATE submitted_assignment SET student_id = ? WHERE student_id = ?
+           AND assignment_id = (SELECT id FROM assignment WHERE name = ?)""",
+        new,
+        old,
+        name,
+    )
+    for table in ("set16_result", "set16_change"):
+        move = (
+            f"UPDATE OR REPLACE {table} SET student_id = ? WHERE student_id = ? AND assignment = ?"
+        )
+        book.execute(move, new, old, name)
+    course = book.course
+    for folder_of in (course.autograded, course.feedback, course.submitted):
+        for part in (f"{ATTEMPTS}/{name}", name):
+            if folder_of(old, part).exists() and not folder_of(new, part).exists():
+                os.renames(folder_of(old, part), folder_of(new, part))

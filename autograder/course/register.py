@@ -1,0 +1,67 @@
+"""What the gradebook has no place for: where work came from, and extensions given in advance.
+
+It is kept beside the submissions and not in them, since students write those.
+"""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from pydantic import TypeAdapter, ValidationError
+
+from autograder.disk import write
+from autograder.errors import Refusal
+from autograder.settings import Course
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """What a platform said about one attempt."""
+
+    platform: str
+    key: str  # the platform's word for the student
+    name: str = ""
+    reply: str = ""  # how the names of feedback files must begin
+    order: str = ""  # greater for a later attempt
+    clock: str = ""  # the time of handing in, on the platform's own clock
+    stamp: str = ""  # timestamp.txt, as it was collected
+    late: bool = False  # flagged so, with no time
+    problem: str = ""  # why the files were left behind
+    digest: str = ""
+    made_up: bool = False  # Nobody on the roster matched, so the student's id is provisional.
+
+
+@dataclass
+class Register:
+    zone: str = ""  # as named in the due date
+    extensions: dict[str, datetime] = field(default_factory=dict)  # each one's deadline, in UTC
+    receipts: dict[str, Receipt] = field(default_factory=dict)
+
+
+_FORM = TypeAdapter(Register)
+
+
+def _path(course: Course, name: str) -> Path:
+    return course.submitted() / ".register" / f"{name}.json"
+
+
+def assignments(course: Course) -> list[str]:
+    return sorted(path.stem for path in (course.submitted() / ".register").glob("[!.]*.json"))
+
+
+def load(course: Course, name: str) -> Register:
+    try:
+        return _FORM.validate_json(_path(course, name).read_bytes())
+    except FileNotFoundError:
+        return Register()
+    except ValidationError:
+        raise Refusal(
+            f"{_path(course, name)} is damaged. "
+            "Restore it, or delete it, collect again and give extensions again."
+        ) from None
+
+
+def save(course: Course, name: str, register: Register) -> None:
+    if register == Register() and not _path(course, name).exists():
+        return
+    write(_path(course, name), _FORM.dump_json(register, indent=1, exclude_defaults=True))

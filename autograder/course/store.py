@@ -1,0 +1,168 @@
+"""One assignment's marks. Every command, page and export reads and writes them through here."""
+
+import contextlib
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import autograder
+from autograder.assignment.outline import Outline, outline_of
+from autograder.assignment.source import Source, read_source
+from autograder.compare.status import Status
+from autograder.course import earlier, results
+from autograder.course.deadlines import Deadlines, LatePolicy
+from autograder.course.freshness import Conditions, read_work
+from autograder.course.gradebook import Gradebook, Student
+from autograder.course.grades import Grade, grade_of, with_result
+from autograder.course.mirror import Mirror, remove_submission
+from autograder.course.submissions import StoredResult, Submission, read_submissions
+from autograder.engine.result import Result
+from autograder.errors import Refusal
+from autograder.settings import Course
+
+
+@dataclass(frozen=True)
+class Update:
+    """What came of a run on one student's work."""
+
+    student: str
+    stored: StoredResult
+    reasons: tuple[str, ...]  # for the run
+
+
+@dataclass(frozen=True)
+class Change:
+    """A student's marks before and after a regrade."""
+
+    before: Grade
+    after: Grade
+    reasons: tuple[str, ...]
+
+
+def _automatic_marks(result: Result) -> tuple[Status, dict[tuple[str, str], object]]:
+    worth_points = [mark for mark in result.marks if mark.points]
+    return result.status, {mark.key: (mark.auto, mark.points) for mark in worth_points}
+
+
+class Store:
+    def __init__(self, book: Gradebook, name: str) -> None:
+        self.book = book
+        self.course = book.course
+        self.name = name
+        self._source: Source | None = None
+        self._work: dict[str, str] = {}
+        try:
+            self._source = read_source(self.course, self.course.assignment(name))
+        except Refusal as problem:
+            self.outline = Outline(name, problem=str(problem))
+        else:
+            self.outline = outline_of(self._source)
+            earlier.take_over(book, self._source, self.outline)
+
+    @property
+    def source(self) -> Source:
+        if self._source is None:
+            raise Refusal(self.outline.problem)
+        return self._source
+
+    def submissions(self, student: str | None = None) -> dict[str, Submission]:
+        return read_submissions(self.book, self.name, student)
+
+    def is_stocks_alone(self) -> bool:
+        """Whether it has no source, and Set 16 has never graded it, as one of an earlier term."""
+        has_results = self.book.rows("SELECT 1 FROM set16_result WHERE assignment = ?", self.name)
+        return not (has_results or self.course.source(self.name).is_dir())
+
+    def conditions(self, student: str, work: str | None = None) -> Conditions:
+        """As they are now. `work` is its digest, from a caller who has just read it."""
+        if work is not None:
+            self._work[student] = work
+        elif student not in self._work:
+            self._work[student], _ = read_work(self.course, student, self.name)
+        limits, digests = vars(self.course.limits), self.outline.digests
+        return Conditions(self._work[student], digests, limits, kit=autograder.__version__)
+
+    def grades(self, only: str | None = None) -> list[Grade]:
+        """Of everyone on the roster or with a submission, in order of id, or of `only` that one."""
+        roster, submissions = self.book.students(), self.submissions(only)
+        deadlines = Deadlines(self.book, self.name)
+        if only is None:
+            with_work = set(self.course.students(self.name))
+            students = sorted(roster.keys() | with_work)
+        else:
+            with_work = {only} if self.course.submitted(only, self.name).is_dir() else set()
+            students = [only]
+        grades = []
+        for key in students:
+            submission, now = submissions[key], None
+            if key in with_work:
+                # Work that has no result is not graded, whatever it holds.
+                now = self.conditions(key) if submission.stored.result else Conditions()
+            student = roster.get(key, Student(key))
+            grades.append(grade_of(student, submission, now, self.outline, deadlines))
+        return grades
+
+    def save(self, updates: Sequence[Update]) -> None:
+        """Stores results, whole or not at all."""
+        if not updates:
+            return
+        self.book.bind_to_course()
+        with self.book.transaction():
+            for update in updates:
+                # Read here, since a marker may have been at work during the run.
+                submission = self.submissions(update.student)[update.student]
+                before, after = submission.stored.result, update.stored.result
+                results.review_changed_answers(self.book, submission, update.stored)
+                results.save_result(self.book, self.name, update.student, update.stored)
+                if before and after and _automatic_marks(before) != _automatic_marks(after):
+                    regrade = results.Regrade(before, update.reasons)
+                    results.note_regrade(self.book, self.name, update.student, regrade)
+
+    def mirror(self, grades: Sequence[Grade]) -> dict[str, Submission]:
+        """Brings nbgrader's own rows into line. Returns the submissions as it found them."""
+        only = grades[0].student.id if len(grades) == 1 else None
+        with self.book.transaction():
+            mirror, submissions = Mirror(self.book, self.name), self.submissions(only)
+            for grade in grades:
+                mirror.show(grade, submissions[grade.student.id])
+        return submissions
+
+    def resolve(self, row_id: str) -> None:
+        """A person has entered or confirmed this grade or comment."""
+        results.close_review(self.book, row_id)
+
+    def changes(self, grades: Mapping[str, Grade]) -> list[Change]:
+        """What regrades have changed since `forget_changes`."""
+        policy, changes = LatePolicy(self.course), []
+        for student, regrade in sorted(results.unreported_regrades(self.book, self.name).items()):
+            submission, grade = self.submissions(student)[student], grades.get(student)
+            result = submission.stored.result
+            if grade and result and _automatic_marks(result) != _automatic_marks(regrade.before):
+                before = with_result(grade, regrade.before, submission, policy)
+                changes.append(Change(before, grade, regrade.reasons))
+        return changes
+
+    def forget_changes(self) -> None:
+        results.forget_regrades(self.book, self.name)
+
+
+@contextlib.contextmanager
+def open_store(course: Course, name: str, dry_run: bool = False) -> Iterator[Store]:
+    with Gradebook(course, dry_run) as book:
+        yield Store(book, name)
+
+
+def save_final_marks(course: Course, path: Path) -> None:
+    """Saves a copy of the gradebook with only those submissions that have a final mark."""
+    with Gradebook(course, dry_run=True) as book:
+        for (name,) in book.rows("SELECT name FROM assignment"):
+            store = Store(book, name)
+            if store.is_stocks_alone():
+                continue
+            grades = store.grades()
+            store.mirror(grades)
+            submissions = store.submissions()
+            for grade in grades:
+                if grade.total is None:
+                    remove_submission(book, submissions[grade.student.id].id)
+        book.save_copy(path)

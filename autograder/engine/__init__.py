@@ -1,0 +1,1 @@
+"""Grades one submission, from bytes to a result. It knows no course, SQL or HTML."""

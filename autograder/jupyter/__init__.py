@@ -1,0 +1,1 @@
+"""Stock nbgrader's commands and Formgrader, as a second front door to the same operations."""

@@ -1,0 +1,90 @@
+"""Blackboard Original."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+from autograder.archives import READ_ERRORS, Entry
+from autograder.course.gradebook import Student
+from autograder.course.identity import Person, words
+from autograder.limits import MB
+from autograder.lms.platform import Column, Platform, Reading
+from autograder.lms.tables import Row, Table
+
+ITEM = re.compile(
+    r"(?P<title>.+) \[[^\]:]+: ?(?P<maximum>[\d.,]+) "
+    r"(?!Percent|Letter|Text|Complete)[^\]]*\] ?\|\d+"
+)
+NAME_LINE = re.compile(r"[^:\n]+: *(?P<name>[^\n]{0,200}) \((?P<username>[^()\s]+)\)")
+
+
+def _name_line(side_file: Entry) -> re.Match[str] | None:
+    if side_file.size > MB:
+        return None
+    try:
+        return NAME_LINE.match(side_file.read().decode("utf-8-sig", "replace"))
+    except READ_ERRORS:
+        return None
+
+
+def _username(head: str, titles: set[str], name: str, students: Mapping[str, Student]) -> str:
+    """`head` is a title and a user name joined by _, and both may hold one too."""
+    tails = [head[mark.end() :] for mark in re.finditer("_", head)]
+    for tail in tails:
+        if head.removesuffix(tail) in titles:
+            return tail
+    for tail in tails:
+        if tail in students or words(head.removesuffix(tail)) == words(name):
+            return tail
+    return tails[0] if tails else head
+
+
+class Blackboard(Platform):
+    name = "Blackboard"
+    pattern = re.compile(r"_attempt_(?P<clock>\d{4}(?:-\d\d){5})(?:_|(?=\.txt$))(?P<file>.+)")
+    takes_feedback = False
+
+    def settle(
+        self, readings: Mapping[Entry, list[Reading]], name: str, students: Mapping[str, Student]
+    ) -> dict[Entry, Reading]:
+        """The side file of each attempt tells the title from the user name."""
+        titles, full_names = set(), {}
+        for entry, (reading, *_) in readings.items():
+            line = _name_line(entry) if reading.file == ".txt" else None
+            if line and reading.name.endswith(f"_{line['username']}"):
+                titles.add(reading.name.removesuffix(line["username"]))
+                full_names[line["username"]] = line["name"]
+
+        settled = {}
+        for entry, (reading, *_) in readings.items():
+            username = _username(reading.name, titles, name, students)
+            settled[entry] = replace(
+                reading,
+                key=username,
+                name=full_names.get(username, ""),
+                file="blackboard.txt" if reading.file == ".txt" else reading.file,
+                order=reading.clock,
+                clock=re.sub(r"-(\d\d)-(\d\d)-(\d\d)$", r" \1:\2:\3", reading.clock),
+            )
+        return settled
+
+    def person(self, reading: Reading) -> Person:
+        return replace(super().person(reading), ids=(reading.key,))
+
+    def is_gradebook(self, table: Table, columns: Mapping[str, int]) -> bool:
+        return {"username", "lastname"} <= columns.keys() and any(map(ITEM.fullmatch, table.header))
+
+    def listed_person(self, person: Person, row: Row, columns: Mapping[str, int]) -> Person:
+        return replace(person, key=row[columns["username"]])
+
+    def mark_columns(
+        self, table: Table, columns: Mapping[str, int], rows: Sequence[Row]
+    ) -> dict[str, Column]:
+        found = {}
+        for place, text in enumerate(table.header):
+            if item := ITEM.fullmatch(text):
+                found[text] = Column(place, item["title"], item["maximum"])
+        return found
+
+
+BLACKBOARD = Blackboard()

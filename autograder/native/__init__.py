@@ -1,1 +1,0 @@
-"""Gives stock nbgrader's commands, and Formgrader, the same engine as `set16`."""

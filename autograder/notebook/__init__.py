@@ -1,0 +1,1 @@
+"""Reads what a student handed in, and repairs it against the release. It runs no code."""

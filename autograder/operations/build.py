@@ -1,0 +1,51 @@
+"""Brings release/, solutions/ and the gradebook up to date with an assignment's source."""
+
+from autograder.assignment.load import Build, load
+from autograder.assignment.stamps import SOLUTIONS, reusable
+from autograder.building.folders import Folders
+from autograder.building.worked import worked_notebook
+from autograder.course.outputs import Outputs
+from autograder.course.questions import save_questions
+from autograder.course.store import Store
+from autograder.errors import notices
+from autograder.operations.turn import working_on
+from autograder.settings import Course
+
+
+def build(course: Course, name: str, worked: bool = False) -> Build:
+    """Grading does not wait for the `worked` notebook, which draws every picture."""
+    with working_on(course, name) as (store, outputs):
+        return build_in(store, outputs, worked)
+
+
+def build_in(store: Store, outputs: Outputs, worked: bool = False) -> Build:
+    loaded = load(store.course, store.source)
+    folders = Folders(store.course, loaded)
+    if worked:
+        _add_worked_notebooks(store, loaded, folders)
+    loaded.changed = save_questions(store.book, loaded.assignment)
+    if store.book.dry_run:
+        return loaded
+    loaded.changed |= folders.write(outputs)
+    if others := folders.others_in_release():
+        notices.warning(
+            "%s also holds %s, which students do not get. What they are to get belongs in %s.",
+            store.course.release(store.name),
+            ", ".join(others[:5]),
+            store.source.folder,
+        )
+    return loaded
+
+
+def _add_worked_notebooks(store: Store, loaded: Build, folders: Folders) -> None:
+    course, source, assignment = store.course, store.source, loaded.assignment
+    for lesson in assignment.lessons:
+        file = f"{SOLUTIONS}/{lesson.file}"
+        if folders.is_hand_written(file):
+            continue
+        if kept := reusable(course, store.name, "worked", source.lesson_digest, [file]):
+            loaded.files |= kept
+        else:
+            where = source.where(lesson.file)
+            loaded.files[file] = worked_notebook(assignment, lesson, where, course.limits)
+    loaded.inputs["worked"] = source.lesson_digest

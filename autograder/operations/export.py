@@ -1,0 +1,66 @@
+"""Writes marks out: as a table of their own, into a platform's gradebook, or as nbgrader does."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from autograder.course import register
+from autograder.course.grades import Grade
+from autograder.course.lock import locked
+from autograder.course.outputs import Outputs
+from autograder.errors import Refusal
+from autograder.lms import classlist, tables
+from autograder.lms.upload import Upload, fill
+from autograder.operations.publish import publish
+from autograder.operations.turn import check_output, working_on
+from autograder.render.tables import NBGRADER_COLUMNS, Row, nbgrader_row, own_table
+from autograder.settings import Course
+
+
+@dataclass(frozen=True)
+class Export:
+    grades: list[Grade]
+    points: float
+    upload: Upload | None = None
+
+
+def export(
+    course: Course, name: str, output: Path, into: Path | None = None, column: str | None = None
+) -> Export:
+    if into is None:
+        check_output(output, ".csv")
+        if column:
+            raise Refusal("--column names a column of the file given with --into.")
+    else:
+        check_output(output, ".csv", ".xls", ".tsv", ".txt")
+        if output.exists() and output.samefile(into):
+            raise Refusal(
+                f"Write to another file than {into}, which is your record of the old marks."
+            )
+    listed = classlist.read(into) if into else None
+
+    with working_on(course, name) as (store, outputs):
+        grades, upload = publish(store, outputs), None
+        if listed is None:
+            content = tables.as_csv(own_table(store.outline, grades))
+        else:
+            upload = fill(listed, name, column, grades, register.load(course, name).receipts)
+            content = upload.content
+        with outputs.named_file(output) as draft:
+            draft.write_bytes(content)
+    return Export(grades, store.outline.points, upload)
+
+
+def nbgrader_rows(course: Course, name: str, students: Sequence[str]) -> list[Row] | None:
+    """Of these students, or of all. None if only stock nbgrader has known the assignment."""
+    with working_on(course, name) as (store, outputs):
+        if store.is_stocks_alone():
+            return None
+        grades, due = publish(store, outputs), store.book.due(name)
+    chosen = [grade for grade in grades if not students or grade.student.id in students]
+    return [nbgrader_row(name, due, grade) for grade in chosen]
+
+
+def write_nbgrader_table(course: Course, rows: Iterable[Row], output: Path) -> None:
+    with locked(course), Outputs(course) as outputs, outputs.named_file(output) as draft:
+        draft.write_bytes(tables.as_csv([NBGRADER_COLUMNS, *rows]))

@@ -1,0 +1,131 @@
+"""Puts a class list in the gradebook."""
+
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from autograder.course import people
+from autograder.course.gradebook import Gradebook, Student
+from autograder.course.identity import Person, identify
+from autograder.course.lock import locked
+from autograder.course.outputs import Outputs
+from autograder.course.store import Store
+from autograder.errors import Refusal
+from autograder.lms import classlist
+from autograder.lms.platform import ClassList
+from autograder.lms.tables import Row
+from autograder.operations.publish import publish
+from autograder.settings import Course
+
+
+@dataclass(frozen=True)
+class Enrolled:
+    added: list[str]
+    known: list[str]
+    renamed: dict[str, str]  # ids that `collect` had made up, and the roster's
+    others: list[str]  # in the course, but not in this file
+
+
+def import_roster(course: Course, path: Path) -> Enrolled:
+    listed = classlist.read(path)
+    with locked(course), Gradebook(course) as book, Outputs(course) as outputs:
+        enrolled = _enrol(book, listed)
+        for name in course.assignments():
+            if course.report(name).exists():
+                publish(Store(book, name), outputs)
+    return enrolled
+
+
+def _id_of(listed: ClassList, row: Row, person: Person, needs_id: bool) -> str:
+    where, key = f"{listed.table.path}, line {row.line}", person.best_id
+    if not key or (needs_id and not person.ids):
+        raise Refusal(f"{where} has no id. Give it one, or delete the line.")
+    if " " in key and not any(row.cells[1:]) and len(listed.table.header) > 1:
+        raise Refusal(
+            f"{where}: {key[:60]!r} looks like a remark, and no student. Delete the line."
+        )
+    if key == person.email:
+        key = people.safe_id(key)
+    if not people.is_safe_id(key):
+        raise Refusal(
+            f"{where}: the id {key[:60]!r} cannot name a folder. Use letters, digits and . _ - @."
+        )
+    return key
+
+
+def _students_by_id(listed: ClassList) -> dict[str, Person]:
+    """One bad row refuses them all, so that nobody is silently left out."""
+    found: dict[str, Person] = {}
+    first_lines: dict[tuple[str, str], int] = {}
+    needs_id = not listed.platform and any(person.ids for person in listed.people)
+    for row, person in zip(listed.rows, listed.people, strict=True):
+        key = _id_of(listed, row, person, needs_id)
+        # A platform may know a student by their second id: a user name beside a student number.
+        user_names = [other for other in person.ids[1:] if not other.isdigit()]
+        if user_names and not person.lms_id:
+            person = replace(person, lms_id=user_names[0])
+        if found.get(key) == person:
+            continue
+        for kind, sign in (("id", key.casefold()), ("platform id", person.lms_id)):
+            first_line = first_lines.setdefault((kind, sign), row.line)
+            if sign and first_line != row.line:
+                raise Refusal(
+                    f"{listed.table.path}, line {row.line}: the {kind} {sign} is also on line "
+                    f"{first_line}, with other details."
+                )
+        found[key] = person
+    return found
+
+
+def _here_under_another_id(
+    fresh: dict[str, Person], rest: dict[str, Student], provisional: set[str], path: Path
+) -> dict[str, str]:
+    """The course's id for each of the file's new ids that has one."""
+    candidates = {}
+    for key, student in rest.items():
+        if key not in provisional:  # Only one whose id was made up is matched by name alone.
+            student = replace(student, first_name=None, last_name=None)
+        candidates[key] = student
+    keys = list(fresh)
+    same = {keys[place]: old for place, old in identify(list(fresh.values()), candidates).items()}
+
+    unpadded = {key.lstrip("0"): key for key in rest if key.isdigit()}
+    for key in fresh:
+        if key not in same and key.isdigit() and key.lstrip("0") in unpadded:
+            raise Refusal(
+                f"{path} has the id {key}, and the course has {unpadded[key.lstrip('0')]}. "
+                "A spreadsheet may have dropped leading zeros: format ids as text."
+            )
+    return same
+
+
+def _merged(person: Person, before: Student) -> Person:
+    """What the file leaves out stays, and a platform's number outranks a user name."""
+    if (before.lms_user_id or "").isdigit() and not person.lms_id.isdigit():
+        person = replace(person, lms_id=before.lms_user_id or "")
+    return replace(person, email=person.email or before.email or "")
+
+
+def _enrol(book: Gradebook, listed: ClassList) -> Enrolled:
+    wanted, students = _students_by_id(listed), people.everyone(book)
+    provisional = people.provisional(book.course)
+    fresh = {key: person for key, person in wanted.items() if key not in students}
+    rest = {key: student for key, student in students.items() if key not in wanted}
+    same = _here_under_another_id(fresh, rest, provisional, listed.table.path)
+
+    added, known, moves = [], [], {}
+    with book.transaction():
+        for key, person in wanted.items():
+            old = same.get(key, key)
+            kept = key if old in provisional else old
+            before = students.get(old, Student(key))
+            people.save_student(book, Student(kept), _merged(person, before), overwrite=True)
+            if old in provisional:
+                moves[old] = key
+            if old in students:
+                known.append(kept)
+            else:
+                added.append(kept)
+    people.reassign(book, moves, book.course.assignments())
+    renamed = {old: new for old, new in moves.items() if old != new}
+    others = sorted(people.everyone(book).keys() - wanted.keys() - set(known))
+    return Enrolled(added, known, renamed, others)

@@ -1,1 +1,0 @@
-"""Draws results as pages and notebooks. Nothing here knows how grading is done."""

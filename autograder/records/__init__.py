@@ -1,1 +1,0 @@
-"""What a course keeps: nbgrader's gradebook, the stored results, and each student's standing."""

@@ -1,0 +1,1 @@
+"""Pure functions from results and marks to pages, notebooks, tables and sentences."""

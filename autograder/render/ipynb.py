@@ -1,0 +1,96 @@
+"""Notebooks: the autograded one that Formgrader shows, and the parts of a worked solution."""
+
+import json
+import re
+from collections.abc import Iterable
+from typing import Any
+
+from autograder.engine.result import GradedCell, Mark, Result
+from autograder.notebook.cells import Output
+from autograder.notebook.lesson import Lesson, LessonCell, Role
+from autograder.render import markup
+
+# What could become a tag, a link, an element's id or a TeX command that makes one, also when it is
+# spelt as an entity.
+ACTIVE = re.compile(
+    r"[<\[#]|&\w+;|^ *[=-]+ *$|\\(href|style|class|cssId|require|unicode|mmlToken)", re.MULTILINE
+)
+ATTACHMENT = re.compile(r"!\[[^]]*\]\(attachment:[^)]*\)")
+Node = dict[str, Any]
+
+
+def _output(output: Output) -> Node:
+    if output.kind == "png":
+        data = {"image/png": markup.png(output.data)}
+        return {"output_type": "display_data", "data": data, "metadata": {}}
+    text = markup.plain(output.data)
+    if output.kind == "stream":
+        return {"output_type": "stream", "name": "stdout", "text": text}
+    if output.kind == "error":
+        return {"output_type": "error", "ename": "Error", "evalue": "", "traceback": [text]}
+    return {"output_type": "display_data", "data": {"text/plain": text}, "metadata": {}}
+
+
+def cell(kind: str, id: str, source: str, metadata: Node, outputs: Iterable[Output] = ()) -> Node:
+    node: Node = {"cell_type": kind, "id": id, "metadata": metadata, "source": source}
+    if kind == "code":
+        node.update(execution_count=None, outputs=[_output(output) for output in outputs])
+    return node
+
+
+def notebook(cells: list[Node], metadata: Node, indent: int | None = None) -> bytes:
+    whole = {"cells": cells, "metadata": metadata, "nbformat": 4, "nbformat_minor": 5}
+    return json.dumps(whole, ensure_ascii=False, indent=indent).encode() + b"\n"
+
+
+def _inert(text: str) -> str:
+    """Formgrader passes Markdown's HTML on as it is. A block on one line is not parsed again."""
+    if not ACTIVE.search(text):
+        return text
+    one_line = f"<div>{markup.markdown(text)}</div>".replace("\n", "&#10;")
+    # An invisible joiner after each backslash leaves MathJax no command to obey.
+    return one_line.replace("\\", "&#92;&#x2060;")
+
+
+def _markdown_source(graded: GradedCell, released: LessonCell | None) -> str:
+    source = graded.source
+    if released is None or source != released.full_source:
+        source = _inert(source)
+    # Pasted pictures go below the text. Formgrader stops at a missing attachment.
+    source = ATTACHMENT.sub("", source)
+    for output in graded.outputs:
+        if picture := markup.png(output.data):
+            source += f'\n\n<img alt="" src="data:image/png;base64,{picture}">'
+    return source
+
+
+def _mark_outputs(mark: Mark) -> list[Node]:
+    verdict = f"{mark.title}: {mark.verdict.status}\n{mark.verdict}".strip()
+    outputs = [_output(Output("text", verdict))]
+    if mark.auto is not None:
+        # nbgrader reads a test cell's score from its last value, which has to be one plain float.
+        data = {"text/plain": repr(float(mark.auto))}
+        score = {"data": data, "execution_count": None, "metadata": {}}
+        outputs.append({"output_type": "execute_result", **score})
+    return outputs
+
+
+def autograded(lesson: Lesson, result: Result) -> bytes:
+    marks = {mark.key: mark for mark in result.marks}
+    nodes = []
+    for index, graded in enumerate(result.cells[lesson.name]):
+        released = None if graded.slot is None else lesson.cells[graded.slot]
+        source = graded.source if graded.kind == "code" else _markdown_source(graded, released)
+        if released is None:
+            nodes.append(cell(graded.kind, f"own-{index}", source, {}, graded.outputs))
+            continue
+        nodes.append(cell(graded.kind, released.id, source, released.metadata, graded.outputs))
+        if released.role is Role.TEST:
+            nodes[-1]["outputs"] += _mark_outputs(marks[lesson.name, released.grade_id])
+    return notebook(nodes, lesson.metadata)
+
+
+def ungradable(lesson: Lesson) -> bytes:
+    """It takes the place of an earlier attempt, which a marker must not take for this one."""
+    text = "The latest attempt could not be graded, so there is no notebook to show."
+    return notebook([cell("markdown", "ungradable", text, {})], lesson.metadata)

@@ -1,0 +1,110 @@
+"""Text as HTML in which nothing can run, and the templates that it goes into."""
+
+import base64
+import functools
+import mimetypes
+import re
+from collections.abc import Mapping
+from typing import Any
+
+import jinja2
+import nh3
+from markupsafe import Markup, escape
+
+from autograder.compare.status import Status
+from autograder.notebook.lesson import Role
+from autograder.render.wording import number
+
+LONGEST_COLOURED = 20_000  # characters of code or Markdown; a longer cell is shown plain
+MATH_TAGS = """
+    math mrow mi mn mo mtext mspace msub msup msubsup mfrac msqrt mroot mover munder munderover
+    mtable mtr mtd mstyle
+"""
+MATH_ATTRIBUTES = "display mathvariant stretchy fence form accent width columnalign linethickness"
+TERMINAL_CODES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
+
+
+def _mathml(formula: str, options: Mapping[str, Any]) -> str:
+    from latex2mathml.converter import convert
+
+    try:
+        return convert(formula[:2000], display="block" if options["display_mode"] else "inline")
+    except Exception:  # It raises a dozen unrelated classes for LaTeX that it cannot read.
+        return f"<code>{escape(formula)}</code>"
+
+
+@functools.cache
+def _parser(with_html: bool) -> Any:
+    from markdown_it import MarkdownIt
+    from mdit_py_plugins.dollarmath import dollarmath_plugin
+
+    parser = MarkdownIt("commonmark", {"html": with_html}).enable(["table", "strikethrough"])
+    return parser.use(dollarmath_plugin, renderer=_mathml, double_inline=True, allow_labels=False)
+
+
+@functools.lru_cache(maxsize=1024)
+def markdown(text: str, with_html: bool = False) -> Markup:
+    """With its maths as MathML. A student's HTML stays text; an author's is kept if it is inert."""
+    if len(text) > LONGEST_COLOURED:
+        return Markup("<pre>{}</pre>").format(text)
+    tags = nh3.ALLOWED_TAGS.union(MATH_TAGS.split())
+    attributes = dict(nh3.ALLOWED_ATTRIBUTES)
+    attributes.update(dict.fromkeys(MATH_TAGS.split(), set(MATH_ATTRIBUTES.split())))
+    html = _parser(with_html).render(text)
+    if with_html:
+        return Markup(nh3.clean(html, tags=tags, attributes=attributes))
+    return Markup(nh3.clean(html, tags=tags - {"img"}, attributes=attributes, url_relative="deny"))
+
+
+def with_pictures(html: Markup, files: Mapping[str, bytes]) -> Markup:
+    """An author's HTML with the released pictures that it shows held inside it."""
+
+    def embedded(match: re.Match[str]) -> str:
+        if match[1] not in files:
+            return ""
+        kind, _ = mimetypes.guess_type(match[1])
+        return f' src="data:{kind};base64,{base64.b64encode(files[match[1]]).decode()}"'
+
+    if "<img" not in html:
+        return html
+    return Markup(re.sub(r' src="([^"]*)"', embedded, str(html)))
+
+
+@functools.lru_cache(maxsize=1024)
+def code(source: str) -> Markup:
+    from pygments import highlight
+    from pygments.formatters.html import HtmlFormatter
+    from pygments.lexers.python import PythonLexer
+
+    if len(source) > LONGEST_COLOURED:
+        return escape(source)
+    return Markup(highlight(source, PythonLexer(), HtmlFormatter(nowrap=True)))
+
+
+def plain(text: str) -> str:
+    return TERMINAL_CODES.sub("", text)
+
+
+def png(data: str) -> str:
+    """Base64 for a picture, or nothing if it is anything else."""
+    data = data.replace("\n", "")
+    is_png_or_jpeg = data.startswith(("iVBORw0KGgo", "/9j/"))
+    return data if is_png_or_jpeg and re.fullmatch(r"[A-Za-z0-9+/]+=*", data) else ""
+
+
+def ticks(text: str) -> Markup:
+    """A sentence with its `names` set as code."""
+    return Markup(re.sub(r"`([^`\n]+)`", r"<code>\1</code>", str(escape(plain(text)))))
+
+
+templates = jinja2.Environment(
+    loader=jinja2.PackageLoader("autograder.render"),
+    autoescape=True,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+    undefined=jinja2.StrictUndefined,
+)
+for function in (markdown, with_pictures, code, plain, png, ticks, number):
+    templates.filters[function.__name__] = function
+templates.globals.update(Status=Status, Role=Role)

@@ -1,0 +1,57 @@
+"""Marks as rows of a table. Only final marks are shown, so that no sum comes out too low."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+
+from autograder.assignment.outline import Outline
+from autograder.course.gradebook import Student
+from autograder.course.grades import Grade
+from autograder.render.wording import review_note
+
+STUDENT_COLUMNS = ["student_id", "last_name", "first_name", "email"]
+TOTAL_COLUMNS = ["late", "penalty", "total", "maximum", "note"]
+NBGRADER_COLUMNS = [
+    *["assignment", "duedate", "timestamp", *STUDENT_COLUMNS],
+    *["raw_score", "late_submission_penalty", "score", "max_score", "status"],
+]
+Row = list[object]
+
+
+def _rounded(value: float) -> float | int:
+    rounded = round(float(value), 2)
+    return int(rounded) if rounded.is_integer() else rounded
+
+
+def _student_cells(student: Student) -> Row:
+    return [student.id, student.last_name, student.first_name, student.email]
+
+
+def own_table(outline: Outline, grades: Sequence[Grade]) -> Iterator[Row]:
+    """A row for each student, with a column for each exercise."""
+    # A cell worth nothing gets a column once it carries extra credit, so that the columns add up.
+    scored = {mark.key for grade in grades for mark in grade.marks if mark.score}
+    cells = [item.key for item in outline.questions if item.points or item.key in scored]
+    uses = Counter([*STUDENT_COLUMNS, "status", *TOTAL_COLUMNS, *(name for _, name in cells)])
+    titles = [name if uses[name] == 1 else f"{notebook}/{name}" for notebook, name in cells]
+    yield [*STUDENT_COLUMNS, "status", *titles, *TOTAL_COLUMNS]
+
+    for grade in grades:
+        marks: Row = [None] * len(cells)
+        penalty = total = None
+        if grade.total is not None:
+            scores = {mark.key: mark.score for mark in grade.marks}
+            marks = [_rounded(scores.get(cell) or 0) for cell in cells]
+            penalty, total = _rounded(grade.penalty), _rounded(grade.total)
+        late = "yes" if grade.lateness.is_late else ""
+        totals = [late, penalty, total, _rounded(grade.maximum), grade.cause or review_note(grade)]
+        yield [*_student_cells(grade.student), str(grade.status), *marks, *totals]
+
+
+def nbgrader_row(name: str, due: datetime | None, grade: Grade) -> Row:
+    """The usual columns of `nbgrader export`, and the status."""
+    marks: Row = [None, None, None]
+    if grade.total is not None:
+        marks = [float(grade.earned), float(grade.penalty), float(grade.total)]
+    about = [name, due, grade.lateness.handed_in, *_student_cells(grade.student)]
+    return [*about, *marks, float(grade.maximum), str(grade.status)]

@@ -1,0 +1,91 @@
+"""Sentences that the terminal, nbgrader's log, Formgrader and the exports share."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+
+from autograder.compare.status import Status
+from autograder.course.grades import Grade
+from autograder.course.store import Change
+from autograder.engine.result import Mark
+
+
+def number(value: float) -> str:
+    return f"{round(value, 2):g}"
+
+
+def count(how_many: int, noun: str) -> str:
+    return f"1 {noun}" if how_many == 1 else f"{how_many} {noun}s"
+
+
+def final_mark(grade: Grade) -> str:
+    """The mark, or the status that stands in its place."""
+    return str(grade.status) if grade.total is None else number(grade.total)
+
+
+def review_note(grade: Grade) -> str:
+    """Empty if no answer has changed under what a person gave."""
+    marks = [review.grade_id for review in grade.reviews if not review.is_comment]
+    comments = [review.grade_id for review in grade.reviews if review.is_comment]
+    places = []
+    if marks:
+        places.append(f"your mark for {', '.join(marks)}")
+    if comments:
+        places.append(f"your comment on {', '.join(comments)}")
+    return f"The answer has changed under {' and '.join(places)}." if places else ""
+
+
+def problems(name: str, grade: Grade) -> list[str]:
+    """What the instructor has to hear about one student's work after a run."""
+    who, lines = f"{grade.student.id}, {name}", []
+    if grade.status is Status.UNGRADABLE:
+        lines.append(f"Could not grade {who}: {grade.cause}")
+    if grade.fault:
+        kept = " The last result stands." if grade.has_page else ""
+        lines.append(f"{who}: {grade.fault}{kept} The next run tries again.")
+    if grade.reviews:
+        lines.append(f"{who}: {review_note(grade)}")
+    if grade.status is Status.AWAITING and grade.cause:
+        lines.append(f"{who}: {grade.cause}")
+    return [line.replace("\n", " ") for line in lines]
+
+
+def by_cause(grades: Iterable[Grade]) -> dict[str, list[str]]:
+    """Students' ids, under what keeps their marks or pages back."""
+    groups = defaultdict(list)
+    for grade in grades:
+        title = str(grade.status)
+        if grade.cause and grade.status is not Status.UNGRADABLE:  # Those are each a case apart.
+            title += f". {grade.cause.rstrip('.')}"
+        groups[title].append(grade.student.id)
+    return groups
+
+
+def _automatic(mark: Mark | None, with_points: bool) -> str:
+    if mark is None:
+        return "none"
+    score = "unmarked" if mark.auto is None else number(mark.auto)
+    return f"{score}/{number(mark.points)}" if with_points else score
+
+
+def _cell_changes(change: Change) -> list[str]:
+    before = {mark.key: mark for mark in change.before.marks}
+    after = {mark.key: mark for mark in change.after.marks}
+    has_several_notebooks = len({notebook for notebook, _ in after}) > 1
+    texts = []
+    for key in after | before:
+        old, new = before.get(key), after.get(key)
+        with_points = not (old and new and old.points == new.points)
+        was, now = _automatic(old, with_points), _automatic(new, with_points)
+        if was != now and ((old and old.points) or (new and new.points)):
+            text = f"{'/'.join(key) if has_several_notebooks else key[1]} {was} → {now}"
+            if new and new.manual is not None:
+                text += f", under your {number(new.manual)}"
+            texts.append(text)
+    return texts
+
+
+def describe_change(name: str, change: Change) -> str:
+    marks = f"{final_mark(change.before)} → {final_mark(change.after)}"
+    if change.before.marks and change.after.marks:
+        marks += f" ({'; '.join(_cell_changes(change))})"
+    return f"{change.after.student.id}, {name}: {marks}, because {' and '.join(change.reasons)}."

@@ -1,0 +1,109 @@
+"""What the grader and a child say to each other. A message is one line of JSON.
+
+The child reads requests as they are. The grader validates each reply against the types and bounds
+declared here.
+"""
+
+import json
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from annotated_types import MaxLen
+
+from autograder.notebook.cells import Output
+
+MOST_SKIPPED, MOST_LIBRARIES, LONGEST_ERROR = 10, 20, 4000
+
+
+@dataclass(frozen=True)
+class Start:
+    mode: str
+    scratch: str
+    limits: dict[str, float]
+
+
+@dataclass(frozen=True)
+class RunCell:
+    source: str
+    is_test: bool
+
+
+@dataclass(frozen=True)
+class CallAnswer:
+    name: str
+    decimals: int | None
+    inputs: Any  # encoded
+    borrow: list[str]  # functions whose calls are to come back to the grader
+
+
+@dataclass(frozen=True)
+class ListVariables:
+    name: str
+
+
+@dataclass(frozen=True)
+class LentResult:
+    value: Any  # encoded
+
+
+Request = Start | RunCell | CallAnswer | ListVariables | LentResult
+REQUESTS = {kind.__name__: kind for kind in Request.__args__}
+
+
+@dataclass(frozen=True)
+class CellError:
+    kind: Annotated[str, MaxLen(200)]
+    text: Annotated[str, MaxLen(LONGEST_ERROR)]
+    line: int = 0
+    code: Annotated[list[str], MaxLen(4)] = field(default_factory=list)
+
+    def __str__(self) -> str:
+        return f"{self.kind}: {self.text}".strip(": ")
+
+
+@dataclass(frozen=True)
+class CellRun:
+    """What came of running a cell. `number` and `is_false` describe the value of its last line."""
+
+    outputs: Annotated[list[Output], MaxLen(20_000)] = field(default_factory=list)
+    skipped: Annotated[list[str], MaxLen(MOST_SKIPPED)] = field(default_factory=list)
+    error: CellError | None = None
+    number: float | None = None
+    is_false: bool = False
+
+    def shown(self) -> tuple[Output, ...]:
+        """The outputs, with the error as the last of them."""
+        if self.error is None:
+            return tuple(self.outputs)
+        lines = [f"in: {line}" for line in self.error.code]
+        return (*self.outputs, Output("error", "\n".join([*lines, str(self.error)])))
+
+
+@dataclass
+class Reply:
+    id: str = ""  # that of the request
+    ran: CellRun | None = None
+    value: Any = None
+    borrow: str | None = None  # It asks for this function's result on the inputs in `value`.
+    exhausted: Literal["memory", "output"] | None = None
+    # Errors that may be the machine's doing.
+    failed_imports: Annotated[list[str], MaxLen(MOST_LIBRARIES)] = field(default_factory=list)
+    failed_write: bool = False
+
+
+# Bound now, so that a notebook which patches the json module changes nothing here.
+_dumps = json.JSONEncoder(default=vars).encode
+_loads = json.JSONDecoder().decode
+
+
+def write_request(request_id: str, request: Request) -> bytes:
+    return _dumps([request_id, type(request).__name__, request]).encode() + b"\n"
+
+
+def read_request(line: bytes) -> tuple[str, Any]:
+    request_id, kind, fields = _loads(line.decode())
+    return request_id, REQUESTS[kind](**fields)
+
+
+def write_reply(reply: Reply) -> bytes:
+    return _dumps(reply).encode() + b"\n"

@@ -1,0 +1,149 @@
+"""A course's folders and settings, as its nbgrader_config.py has them."""
+
+import dataclasses
+import functools
+import itertools
+from pathlib import Path
+from typing import Any
+
+from traitlets.config import Config
+from traitlets.config.loader import LazyConfigValue, PyFileConfigLoader
+
+from autograder.errors import Refusal
+from autograder.limits import Limits
+
+CONFIG = "nbgrader_config.py"
+NBGRADER_STEPS = ("source", "release", "submitted", "autograded", "feedback")
+USUAL_STRUCTURE = "{nbgrader_step}/{student_id}/{assignment_id}"
+
+
+@dataclasses.dataclass(frozen=True)
+class Course:
+    root: Path
+    config: Config
+
+    @classmethod
+    def open(cls, folder: Path) -> "Course":
+        folder = folder.resolve()
+        if not (folder / CONFIG).is_file():
+            advice = _advice_outside_a_course(folder)
+            raise Refusal(f"This folder is not a course: it has no {CONFIG}. {advice}")
+        try:
+            config = PyFileConfigLoader(CONFIG, str(folder)).load_config()
+        except Exception as error:
+            raise Refusal(f"{CONFIG} does not run: {type(error).__name__}: {error}") from None
+        return cls(Path(config.CourseDirectory.get("root", folder)).resolve(), config)
+
+    def setting(self, section: str, name: str, default: Any) -> Any:
+        value = self.config[section].get(name, default)
+        if isinstance(value, LazyConfigValue):
+            return value.get_value(default)
+        return value
+
+    @functools.cached_property
+    def _folders(self) -> dict[str, Path]:
+        """No two overlap, so that nothing generated can land on sources or on students' work."""
+        structure = self.setting("CourseDirectory", "directory_structure", USUAL_STRUCTURE)
+        if structure.replace("\\", "/") != USUAL_STRUCTURE:
+            raise Refusal(
+                f"{CONFIG} sets CourseDirectory.directory_structure; "
+                "Set 16 needs nbgrader's usual one."
+            )
+        folders = {"report": self.root / "reports"}
+        for step in NBGRADER_STEPS:
+            folders[step] = self.root / self.setting("CourseDirectory", f"{step}_directory", step)
+
+        solutions = "solutions"
+        if any(self._overlap(self.root / solutions, folder) for folder in folders.values()):
+            solutions = "solution"  # nbgrader's own default
+        solutions = self.setting("CourseDirectory", "solution_directory", solutions)
+        folders["solution"] = self.root / solutions
+
+        for first, second in itertools.combinations(folders, 2):
+            if self._overlap(folders[first], folders[second]):
+                raise Refusal(
+                    f"{CONFIG}: the {first} folder, {folders[first]}, and the {second} folder, "
+                    f"{folders[second]}, overlap. Give each a folder of its own."
+                )
+        return folders
+
+    def _overlap(self, first: Path, second: Path) -> bool:
+        outer, inner = sorted([first.resolve(), second.resolve()])
+        if outer == self.root.resolve():
+            return inner == outer
+        return inner.is_relative_to(outer)
+
+    def source(self, name: str = "") -> Path:
+        return self._folders["source"] / name
+
+    def release(self, name: str = "") -> Path:
+        return self._folders["release"] / name
+
+    def solutions(self, name: str = "") -> Path:
+        return self._folders["solution"] / name
+
+    def submitted(self, student: str = "", name: str = "") -> Path:
+        return self._folders["submitted"].joinpath(student, name)
+
+    def autograded(self, student: str = "", name: str = "") -> Path:
+        return self._folders["autograded"].joinpath(student, name)
+
+    def feedback(self, student: str = "", name: str = "") -> Path:
+        return self._folders["feedback"].joinpath(student, name)
+
+    def report(self, name: str) -> Path:
+        return self._folders["report"] / f"{name}.html"
+
+    @property
+    def id(self) -> str:
+        return self.setting("CourseDirectory", "course_id", "") or "default_course"
+
+    @property
+    def gradebook(self) -> Path:
+        url = self.setting("CourseDirectory", "db_url", "sqlite:///gradebook.db")
+        if not url.startswith("sqlite:///"):
+            raise Refusal(
+                f"{CONFIG} sets CourseDirectory.db_url to another database; Set 16 needs SQLite."
+            )
+        return self.root / url.removeprefix("sqlite:///")
+
+    @functools.cached_property
+    def limits(self) -> Limits:
+        known = [field.name for field in dataclasses.fields(Limits)]
+        for name, value in self.config.Limits.items():
+            if name not in known:
+                raise Refusal(
+                    f"{CONFIG}: there is no limit called {name}. The limits are {', '.join(known)}."
+                )
+            if not isinstance(value, int | float) or not 0 < value < 1e9:
+                raise Refusal(f"{CONFIG}: Limits.{name} must be a positive number, not {value!r}.")
+        return Limits(**self.config.Limits)
+
+    def assignments(self) -> list[str]:
+        names = sorted({path.parent.name for path in self.source().glob("[!.]*/*.ipynb")})
+        if not names:
+            raise Refusal(
+                f"There is no assignment in {self.source()}. Start one with `set16 new NAME`."
+            )
+        return names
+
+    def assignment(self, typed: str) -> str:
+        """The name of an assignment, from its name or its folder as a person typed it."""
+        name, names = Path(typed).name, self.assignments()
+        if name not in names:
+            raise Refusal(
+                f"There is no assignment called {typed!r}. This course has {', '.join(names)}."
+            )
+        return name
+
+    def students(self, name: str) -> list[str]:
+        """Those who have a folder for this assignment in submitted/."""
+        homes = self.submitted().glob("[!.]*")
+        return sorted(home.name for home in homes if (home / name).is_dir())
+
+
+def _advice_outside_a_course(folder: Path) -> str:
+    for parent in folder.parents:
+        if (parent / CONFIG).is_file():
+            return f"The course is in {parent}."
+    return "Go to one, or make one with `set16 init DIR`."
