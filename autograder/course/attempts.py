@@ -76,10 +76,11 @@ class Attempts:
         self.student = student
         self.outputs = outputs
         self.receipts = deadlines.register.receipts
+        self.arriving = deadlines.register.arriving
         self.folder = self.course.submitted(student, deadlines.name)
         self.archive = self.course.submitted(student, ATTEMPTS) / deadlines.name
 
-    def take(self, attempts: Sequence[Attempt], made_up: bool) -> Collected:
+    def take(self, attempts: Sequence[Attempt]) -> Collected:
         """`attempts` are in the order of their handing in."""
         in_time = self._in_time(attempts)
         chosen = (in_time or attempts)[-1]
@@ -100,10 +101,12 @@ class Attempts:
             receipt = self._update_time(files, receipt, before)
 
         if outcome is not Collected.OUTDATED:
+            made_up = self.arriving[self.student].made_up
             self.receipts[self.student] = replace(receipt, made_up=made_up)
         for other in attempts:
             if other is not chosen:
                 self._keep(self._read(other)[0])
+        del self.arriving[self.student]
         return outcome
 
     def _in_time(self, attempts: Sequence[Attempt]) -> list[Attempt]:

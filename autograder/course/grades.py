@@ -85,6 +85,9 @@ def grade_of(
     deadlines: Deadlines,
 ) -> Grade:
     """`now` describes the work that is there, and is None if there is none."""
+    if student.id in deadlines.register.arriving:
+        cause = "Collecting it was cut short. Collect it again."
+        return Grade(student, Status.NOT_GRADED, outline.points, cause)
     if now is None:
         cause = ""
         if submission.given_by_hand():

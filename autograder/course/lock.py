@@ -1,17 +1,21 @@
 """Lets one run at a time write to a course. The system frees the lock of a run that is killed."""
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 
-from filelock import FileLock, Timeout
+from filelock import BaseFileLock, FileLock, Timeout
 
 from autograder.errors import notices
 from autograder.settings import Course
 
 
+def _lock(course: Course) -> BaseFileLock:
+    return FileLock(course.root / ".set16.lock", is_singleton=True)
+
+
 @contextlib.contextmanager
 def locked(course: Course) -> Iterator[None]:
-    lock = FileLock(course.root / ".set16.lock", is_singleton=True)
+    lock = _lock(course)
     try:
         lock.acquire(timeout=0.5)
     except Timeout:
@@ -21,3 +25,8 @@ def locked(course: Course) -> Iterator[None]:
         yield
     finally:
         lock.release()
+
+
+def unless_busy(course: Course, action: Callable[[], object]) -> None:
+    with contextlib.suppress(Timeout), _lock(course).acquire(timeout=0):
+        action()

@@ -54,7 +54,7 @@ def provisional(course: Course) -> set[str]:
     """The ids that `collect` made up."""
     ids: set[str] = set()
     for name in register.assignments(course):
-        receipts = register.load(course, name).receipts
+        receipts = register.load(course, name).latest
         ids.update(student for student, receipt in receipts.items() if receipt.made_up)
     return ids
 
@@ -86,8 +86,9 @@ def _reassign_in(book: Gradebook, name: str, moves: Mapping[str, str]) -> None:
                 if both_have_work or (submissions[old].id and submissions[new].id):
                     continue
                 _move_submission(book, name, old, new)
-            if old in kept.receipts:
-                kept.receipts[new] = replace(kept.receipts.pop(old), made_up=False)
+            for receipts in (kept.receipts, kept.arriving):
+                if old in receipts:
+                    receipts[new] = replace(receipts.pop(old), made_up=False)
             if old in kept.extensions:
                 kept.extensions[new] = kept.extensions.pop(old)
     register.save(course, name, kept)

@@ -39,6 +39,16 @@
     }
   }
 
+  // It is asked for here, so that Manage Assignments does not wait for every student's work.
+  function showAverage(view) {
+    if (!view.$score) return;
+    view.$score.empty();
+    $.getJSON(`${base_url}/formgrader/api/notebooks/${view.model.get("name")}`, (notebooks) => {
+      const average = notebooks.reduce((sum, notebook) => sum + notebook.average_score, 0);
+      view.$score.text(`${roundToPrecision(average, 2)} / ${view.model.get("max_score")}`);
+    });
+  }
+
   function showRefusals() {
     if (!window.createLogModal) return;
     const stock = createLogModal;
@@ -65,7 +75,7 @@
     });
     const resolve = $("<button class='btn btn-warning btn-xs'>").text("Resolve");
     resolve.click(() => models().get(review.row_id).save());
-    const line = $("<p class='set16-review'>");
+    const line = $("<p class='set16-review text-danger'>");
     line.append(`The answer has changed under your ${what} for `, link, ". ", resolve);
     $(document).ajaxSuccess((event, response, request) => {
       if (request.type === "PUT" && request.url.endsWith(review.row_id)) line.remove();
@@ -110,6 +120,7 @@
   for (const view of ["SubmittedNotebookUI", "StudentSubmissionUI", "StudentSubmittedNotebookUI"]) {
     afterRender(view, showScore);
   }
+  afterRender("AssignmentUI", showAverage);
   showRefusals();
   if (set16Marking) showBanner(set16Marking);
 })();

@@ -19,15 +19,14 @@ from nbgrader.exchange import ExchangeError, ExchangeFactory
 from autograder.course import times
 from autograder.course.deadlines import course_zone
 from autograder.errors import Refusal
-from autograder.jupyter import export, formgrader, lists
+from autograder.jupyter import export, formgrader, lists, steps
 from autograder.jupyter.door import course_of, is_enabled, reporting_to
 from autograder.lms import exchange
 
+Action = Callable[..., None]  # one of those in steps.py
 
-def _run(step: Any, action: str, failure: type[Exception], *arguments: Any) -> None:
-    # Students' commands read a hub's config too, and are spared this import.
-    from autograder.jupyter import steps
 
+def _run(step: Any, action: Action, failure: type[Exception], *arguments: Any) -> None:
     with reporting_to(step.log, failure):
         course, pattern = course_of(step), step.coursedir.assignment_id
         names = fnmatch.filter(course.assignments(), pattern) or [course.assignment(pattern)]
@@ -35,12 +34,12 @@ def _run(step: Any, action: str, failure: type[Exception], *arguments: Any) -> N
             is_converter = isinstance(step, converters.BaseConverter)
             if is_converter:
                 step.run_pre_convert_hook()
-            getattr(steps, action)(step, course, name, *arguments)
+            action(step, course, name, *arguments)
             if is_converter:
                 step.run_post_convert_hook()
 
 
-def _replace_converter(converter: Any, action: str) -> None:
+def _replace_converter(converter: Any, action: Action) -> None:
     stock = converter.start
 
     def start(step: Any) -> None:
@@ -65,13 +64,18 @@ def _replace_exchange_step(maker: str, take_over: Callable[[Any], None]) -> None
     setattr(ExchangeFactory, maker, make)
 
 
-def _send_through(action: str, step: Any) -> None:
-    step.start = functools.partial(_run, step, action, ExchangeError, exchange.sender(step))
+def _sending(action: Action) -> Callable[[Any], None]:
+    """The action chooses what goes out, and the stock step carries it."""
+
+    def take_over(step: Any) -> None:
+        step.start = functools.partial(_run, step, action, ExchangeError, exchange.sender(step))
+
+    return take_over
 
 
 def _collect_safely(step: Any) -> None:
     if "collect" not in step.config.ExchangeFactory:  # A plug-in knows where its work lies.
-        step.start = functools.partial(_run, step, "collect", ExchangeError)
+        step.start = functools.partial(_run, step, steps.collect, ExchangeError)
 
 
 def _read_due_dates_rightly(command: Any) -> None:
@@ -101,15 +105,12 @@ def _read_due_dates_rightly(command: Any) -> None:
 
 @functools.cache
 def install() -> None:
-    _replace_converter(converters.GenerateAssignment, "generate_assignment")
-    _replace_converter(converters.GenerateSolution, "generate_solution")
-    _replace_converter(converters.Autograde, "autograde")
-    _replace_converter(converters.GenerateFeedback, "generate_feedback")
-    for maker, action in (
-        ("ReleaseAssignment", "release_assignment"),
-        ("ReleaseFeedback", "release_feedback"),
-    ):
-        _replace_exchange_step(maker, functools.partial(_send_through, action))
+    _replace_converter(converters.GenerateAssignment, steps.generate_assignment)
+    _replace_converter(converters.GenerateSolution, steps.generate_solution)
+    _replace_converter(converters.Autograde, steps.autograde)
+    _replace_converter(converters.GenerateFeedback, steps.generate_feedback)
+    _replace_exchange_step("ReleaseAssignment", _sending(steps.release_assignment))
+    _replace_exchange_step("ReleaseFeedback", _sending(steps.release_feedback))
     _replace_exchange_step("Collect", _collect_safely)
     _read_due_dates_rightly(dbapp.DbAssignmentAddApp)
     _read_due_dates_rightly(dbapp.DbAssignmentImportApp)

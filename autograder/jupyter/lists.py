@@ -57,7 +57,7 @@ class Marks:
             row[f"max_{self._kinds[question.key]}_score"] += question.points or 0.0
         return {**row, "max_score": self.outline.points}
 
-    def averages(self, notebook: str | None = None) -> Row:
+    def averages(self, notebook: str) -> Row:
         final = [grade for grade in self.grades.values() if grade.total is not None]
         rows = [self.scores(grade, notebook) for grade in final]
         averages = {}
@@ -86,7 +86,7 @@ def words_for(grade: Grade) -> Row:
         "status": str(grade.status),
         "is_marked": grade.is_marked,
         "is_final": grade.total is not None,
-        "note": " ".join(filter(None, notes)),
+        "note": " ".join(filter(None, notes)).replace("`", ""),
     }
 
 
@@ -187,15 +187,6 @@ def get_student(stock: Callable[..., Any], api: Any, student_id: str, **known: A
     return row
 
 
-def get_assignment(
-    stock: Callable[..., Any], api: Any, assignment_id: str, **known: Any
-) -> Row | None:
-    row = stock(api, assignment_id, **known)
-    if row and row["id"]:
-        row.update(_marks(course_of(api), assignment_id).averages())
-    return row
-
-
 def get_notebooks(stock: Callable[..., Any], api: Any, assignment_id: str) -> list[Row]:
     rows, marks = stock(api, assignment_id), _marks(course_of(api), assignment_id)
     for row in rows:
@@ -223,5 +214,4 @@ def install() -> None:
     _replace(get_student_notebook_submissions)
     _replace(get_students)
     _replace(get_student)
-    _replace(get_assignment)
     _replace(get_notebooks)

@@ -17,7 +17,7 @@ from autograder.operations.build import build
 from autograder.operations.collect import collect as collect_work
 from autograder.operations.grade import Options, grade
 from autograder.operations.release import release_to_exchange
-from autograder.render.wording import by_cause, count, describe_change, problems
+from autograder.render.wording import by_cause, describe_change, problems
 from autograder.sandbox.confine import mode_for_submissions
 from autograder.settings import Course
 
@@ -52,16 +52,19 @@ def autograde(step: Any, course: Course, name: str) -> None:
     (batch,) = grade(course, [name], Options(mode, on_this_machine(), step.force, wanted=wanted))
     for change in batch.changes:
         _warn(step, f"Changed: {describe_change(name, change)}")
-    failed = batch.faults
+    causes = []
     for item in batch.grades:
         if item.student.id in students:
-            failed += item.status is Status.UNGRADABLE and not item.fault
+            if item.fault or item.status is Status.UNGRADABLE:
+                causes.append(item.fault or item.cause)
             for line in problems(name, item):
                 _warn(step, line)
     kept = len(students) - batch.ran
     step.log.info("Autograded %s: %d ran, %d needed no new run", name, batch.ran, kept)
-    if batch.faults or failed == len(students):
-        raise Refusal(f"{failed} of {count(len(students), 'submission')} could not be graded.")
+    if len(causes) == len(students) == 1:
+        raise Refusal(f"It could not be graded. {causes[0]}")
+    if batch.faults or len(causes) == len(students):
+        raise Refusal(f"{len(causes)} of {len(students)} submissions could not be graded.")
 
 
 def _warn_of_held_back(step: Any, done: feedback.Feedback) -> None:

@@ -3,7 +3,7 @@
 import contextlib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autograder import archives
@@ -94,13 +94,13 @@ def _take_in(store: Store, outputs: Outputs, delivery: Delivery) -> Collection:
     for attempt in sorted(delivery.attempts, key=lambda attempt: attempt.receipt.order):
         by_key[attempt.receipt.key].append(attempt)
     collection = Collection(delivery.platform, delivery.unplaced)
-    found = [attempts[-1].person for attempts in by_key.values()]
-    owners = _Owners(store.book, store.name, found, collection).settle()
+    latest = [attempts[-1] for attempts in by_key.values()]
+    owners = _Owners(store.book, store.name, latest, collection).settle()
 
     deadlines = Deadlines(store.book, store.name)
     try:
-        for (student, made_up), attempts in zip(owners, by_key.values(), strict=True):
-            outcome = Attempts(deadlines, student, outputs).take(attempts, made_up)
+        for student, attempts in zip(owners, by_key.values(), strict=True):
+            outcome = Attempts(deadlines, student, outputs).take(attempts)
             collection.outcomes[student] = outcome
     finally:
         register.save(store.course, store.name, deadlines.register)
@@ -129,23 +129,24 @@ def _note(collection: Collection, grade: Grade, deadlines: Deadlines) -> None:
 class _Owners:
     """Finds each person's id, and makes one up for those who match nobody."""
 
-    def __init__(self, book: Gradebook, name: str, found: list[Person], collection: Collection):
+    def __init__(self, book: Gradebook, name: str, latest: list[Attempt], collection: Collection):
         self.book = book
         self.name = name
-        self.found = found
+        self.latest = latest
+        self.found = [attempt.person for attempt in latest]
         self.collection = collection
         self.students = people.everyone(book)
         self.provisional = people.provisional(book.course)
         self.roster = {key: self.students[key] for key in self.students.keys() - self.provisional}
         self.used_ids = {key.casefold() for key in self.students}
 
-    def settle(self) -> list[tuple[str, bool]]:
-        """Each person's id, and whether it is made up. All are in the gradebook afterwards."""
+    def settle(self) -> list[str]:
+        """Each person's id. Afterwards all are in the gradebook, and noted as arriving."""
         known = self._identify()
         names = [student.name for student in self.students.values()]
         names += [person.name for place, person in enumerate(self.found) if place not in known]
         bearers = Counter(tuple(words(name)) for name in names)
-        owners = []
+        owners, kept = [], register.load(self.book.course, self.name)
         with self.book.transaction():
             for place, person in enumerate(self.found):
                 if place in known:
@@ -157,11 +158,13 @@ class _Owners:
                     self.collection.strangers.append(key)
                 student = self.students.get(key, Student(key))
                 people.save_student(self.book, student, person, overwrite=False)
-                owners.append((key, made_up))
+                kept.arriving[key] = replace(self.latest[place].receipt, made_up=made_up)
+                owners.append(key)
+            register.save(self.book.course, self.name, kept)
         return owners
 
     def _identify(self) -> dict[int, str]:
-        receipts = register.load(self.book.course, self.name).receipts
+        receipts = register.load(self.book.course, self.name).latest
         known = identify(self.found, self.students, receipts)
         # More may be known now than when an id was made up: a roster, or Moodle's worksheet.
         doubtful = [

@@ -121,6 +121,7 @@ def demo(
     folder: Path, size: int, jobs: int | None, progress: Progress
 ) -> tuple[Course, list[Batch]]:
     _clear_for_demo(folder)
+    launch.warm_up([])  # The fork server starts on another core meanwhile.
     write(folder / DEMO_MARK, "The next `set16 demo` replaces this folder.\n")
     names = demo_assignments()
     course = make_course(folder, names)

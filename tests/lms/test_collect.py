@@ -10,7 +10,7 @@ from autograder.errors import Refusal
 from autograder.lms import downloads
 from autograder.operations import collect as collecting
 from autograder.operations.roster import import_roster
-from support import configure, files_in, make_course
+from support import configure, files_in, killed_at, make_course
 from support.platforms import (
     BLANK,
     CANVAS,
@@ -254,3 +254,19 @@ def test_the_worksheet_tells_namesakes_apart(course):
     }
     with pytest.raises(Refusal, match="another assignment's worksheet"):
         collect(course, files, sheet.replace("Participant 5", "Participant 6"))
+
+
+@pytest.mark.filterwarnings("ignore::DeprecationWarning")  # of a fork beside pytest's own thread
+@pytest.mark.parametrize("writes", range(1, 9))
+def test_a_killed_collect_lets_no_mark_out_and_is_finished_by_the_next(course, writes):
+    course = configure(course, "c.Deadlines.percent = 50")
+    names = ["onesample_LATE_40117", "twosample_LATE_40118", "threesample_LATE_40119"]
+    files = {f"{name}_880231_perceptron.ipynb": RIGHT for name in names}
+    assert killed_at(writes, lambda: collect(course, files))
+    if course.students(NAME):
+        grade(course)
+        assert {row["total"] for row in marks(course).values()} == {""}
+    collect(course, files)
+    import_roster(course, saved(course, "roster.csv", CANVAS))
+    grade(course)
+    assert [row["total"] for row in marks(course).values()] == ["5", "5", "5", "", ""]

@@ -7,8 +7,6 @@ import os
 import random
 import re
 import shutil
-import signal
-import sys
 import zipfile
 from datetime import datetime, timedelta
 from unittest.mock import patch
@@ -18,7 +16,6 @@ from nbgrader.api import MissingEntry
 
 from autograder.assignment.load import load
 from autograder.assignment.source import read_source
-from autograder.course.gradebook import Gradebook
 from autograder.engine import marker
 from autograder.engine.grade import Job, grade
 from autograder.errors import Refusal
@@ -36,6 +33,7 @@ from support import (
     files_in,
     grade_class,
     grades,
+    killed_at,
     mistake,
     page_of,
     released,
@@ -258,30 +256,9 @@ class Term:
     def kill_the_grader(self):
         if not self.work:
             return
-        countdown, force = [self.rng.randrange(1, 12 * len(self.work))], self.rng.random() < 0.5
-
-        def tick():
-            countdown[0] -= 1
-            if not countdown[0]:
-                os.kill(os.getpid(), signal.SIGKILL)
-
-        def execute(book, statement, *values):
-            tick()
-            book.db.execute(statement, values)
-
-        if pid := os.fork():
-            status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
-            assert status in (0, -signal.SIGKILL)
-            if status == 0:  # It got to the end, and listed its changes.
-                self.last_graded.clear()
-            return
-        try:
-            sys.addaudithook(lambda event, _: event == "os.rename" and tick())
-            Gradebook.execute = execute
-            grade_class(self.course, force=force)
-            os._exit(0)
-        finally:
-            os._exit(1)
+        writes, force = self.rng.randrange(1, 8 * len(self.work)), self.rng.random() < 0.5
+        if not killed_at(writes, lambda: grade_class(self.course, force=force)):
+            self.last_graded.clear()  # It got to the end, and listed its changes.
 
     @contextlib.contextmanager
     def changing_no_mark(self):

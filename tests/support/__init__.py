@@ -2,10 +2,13 @@
 
 import csv
 import functools
+import itertools
 import json
 import os
 import shutil
+import signal
 import subprocess
+import sys
 import sysconfig
 from pathlib import Path
 
@@ -14,6 +17,7 @@ from autograder.assignment.load import load
 from autograder.assignment.reference import solution
 from autograder.assignment.source import read_source
 from autograder.building import sample
+from autograder.course.gradebook import Gradebook
 from autograder.course.store import open_store
 from autograder.engine.grade import Job, grade
 from autograder.engine.pool import on_this_machine
@@ -172,3 +176,31 @@ def page_of(course, student, name="perceptron"):
     """The student's page in feedback/, or None."""
     path = course.feedback(student, name) / f"{name}.html"
     return path.read_text(encoding="utf-8") if path.exists() else None
+
+
+def killed_at(write, action):
+    """Runs `action` in a fork, which is killed at that move of a file or change of a row.
+
+    Tells whether it got that far.
+    """
+    countdown = itertools.count(write - 1, -1)
+
+    def tick():
+        if not next(countdown):
+            os.kill(os.getpid(), signal.SIGKILL)
+
+    def execute(book, statement, *values):
+        tick()
+        book.db.execute(statement, values)
+
+    if pid := os.fork():
+        status = os.waitstatus_to_exitcode(os.waitpid(pid, 0)[1])
+        assert status in (0, -signal.SIGKILL)
+        return status != 0
+    try:
+        sys.addaudithook(lambda event, _: event == "os.rename" and tick())
+        Gradebook.execute = execute
+        action()
+        os._exit(0)
+    finally:
+        os._exit(1)
