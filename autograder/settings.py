@@ -9,6 +9,7 @@ from typing import Any
 from traitlets.config import Config
 from traitlets.config.loader import LazyConfigValue, PyFileConfigLoader
 
+from autograder.disk import printable
 from autograder.errors import Refusal
 from autograder.limits import Limits
 
@@ -136,10 +137,15 @@ class Course:
             )
         return name
 
-    def students(self, name: str) -> list[str]:
-        """Those who have a folder for this assignment in submitted/."""
+    def students(self, name: str = "") -> list[str]:
+        """Those who have a folder in submitted/: for this assignment, or at all."""
         homes = self.submitted().glob("[!.]*")
-        return sorted(home.name for home in homes if (home / name).is_dir())
+        students = sorted(home.name for home in homes if (home / name).is_dir())
+        for student in students:
+            if student != student.encode(errors="replace").decode():
+                folder = self.submitted(printable(student))
+                raise Refusal(f"The name of the folder {folder} is not UTF-8 text. Rename it.")
+        return students
 
 
 def _advice_outside_a_course(folder: Path) -> str:

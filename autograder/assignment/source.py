@@ -33,6 +33,7 @@ class Source:
     folder: Path
     files: Files  # all but checks.py, as they are on disk
     checks: bytes | None
+    withheld: Files  # those that the course keeps from students, and checks.py may read
     notebooks: dict[str, Notebook]  # by file
     header: list[dict[str, Any]]  # cells that the course puts around each notebook
     footer: list[dict[str, Any]]
@@ -69,7 +70,7 @@ class Source:
             CHECKS: _digest_of(checks),
             "the questions or points": _digest_of(points),
             "the code cells": _digest_of(code),
-            "the data files": digest(self.data)[:16],
+            "the data files": digest(self.data | self.withheld)[:16],
             "the release settings": _digest_of(
                 [self.settings, checksum(self.autotests), sorted(self.editable)]
             ),
@@ -154,6 +155,11 @@ def read_source(course: Course, name: str) -> Source:
     folder = course.source(name)
     files = archives.read_own_folder(folder, is_ignored)
     checks = files.pop(CHECKS, None)
+    withheld = {}
+    if checks is not None:
+        for file, content in archives.read_own_folder(folder, archives.is_hidden).items():
+            if file not in files and not file.endswith((CHECKS, ".ipynb", ".pyc", "~")):
+                withheld[file] = content
     notebooks = {}
     for file, content in files.items():
         if file.endswith(".ipynb") and "/" not in file:
@@ -165,6 +171,7 @@ def read_source(course: Course, name: str) -> Source:
         folder=folder,
         files=files,
         checks=checks,
+        withheld=withheld,
         notebooks=notebooks,
         header=_shared_cells(course, "header"),
         footer=_shared_cells(course, "footer"),

@@ -62,7 +62,9 @@ class Folders:
         return True
 
     def _is_ours(self, file: str, new: bytes) -> bool:
-        path = self._path(file)
+        path, top = self._path(file), self._path(file.partition("/")[0])
+        if not path.parent.resolve().is_relative_to(top.resolve()):
+            return False  # A person has linked a folder of their own here.
         if file_checksum(path) == self.last.checksums.get(file):
             return True
         # Running a worked notebook changes its outputs, which are nobody's writing.

@@ -16,7 +16,7 @@ def _show_unfinished(outcome: str, unfinished: Sequence[Grade], everyone: Sequen
     for cause, students in by_cause(unfinished).items():
         say_list(f"{outcome}, {cause}", students, "yellow")
     flagged = [grade.student.id for grade in everyone if grade.reviews]
-    say_list("The answer has changed under your mark or comment", flagged, "yellow")
+    say_list("The answer or its marking has changed under your mark or comment", flagged, "yellow")
 
 
 def show_feedback(course: Course, name: str, archive: Path | None) -> None:

@@ -41,14 +41,11 @@ class Collected(enum.Enum):
 
 
 def read_entries(entries: Mapping[str, Entry], limits: Limits) -> Files:
+    outcome = "and were not collected. A higher limit takes effect at the next collect."
     if sum(entry.size for entry in entries.values()) > limits.submission_mb * MB:
-        raise Ungradable(
-            f"The files hold more than {limits.submission_mb:g} MB, and were not collected."
-        )
+        raise Ungradable(f"The files hold more than {limits.submission_mb:g} MB, {outcome}")
     if len(entries) > limits.files:
-        raise Ungradable(
-            f"There are more than {limits.files:g} files, and they were not collected."
-        )
+        raise Ungradable(f"The files are more than {limits.files:g}, {outcome}")
     files = {}
     for name, entry in entries.items():
         try:
@@ -76,6 +73,7 @@ class Attempts:
         self.student = student
         self.outputs = outputs
         self.receipts = deadlines.register.receipts
+        self.earlier = deadlines.register.earlier
         self.arriving = deadlines.register.arriving
         self.folder = self.course.submitted(student, deadlines.name)
         self.archive = self.course.submitted(student, ATTEMPTS) / deadlines.name
@@ -91,10 +89,12 @@ class Attempts:
             self._put(files, self.folder)
         elif not in_time and self._is_older(chosen, before):
             outcome = Collected.OUTDATED
-            self._keep(files)
+            self._keep(files, receipt)
         # The receipt says what was collected, since the instructor may have mended a file.
         elif receipt.digest != (before.digest if before else self._folder_digest()):
             outcome = Collected.REPLACED
+            if before:
+                self._note_earlier(before)
             self._put(files, self.folder)
         else:
             outcome = Collected.UNCHANGED
@@ -105,7 +105,7 @@ class Attempts:
             self.receipts[self.student] = replace(receipt, made_up=made_up)
         for other in attempts:
             if other is not chosen:
-                self._keep(self._read(other)[0])
+                self._keep(*self._read(other))
         del self.arriving[self.student]
         return outcome
 
@@ -169,12 +169,18 @@ class Attempts:
         numbers = [int(path.name.partition("-")[0]) for path in self.archive.glob("[0-9]*-*")]
         return self.archive / f"{max(numbers, default=0) + 1}-{identity[:12]}"
 
-    def _keep(self, files: Files) -> None:
+    def _note_earlier(self, receipt: Receipt) -> None:
+        earlier = self.earlier.setdefault(self.student, [])
+        if receipt not in earlier:
+            earlier.append(receipt)
+
+    def _keep(self, files: Files, receipt: Receipt) -> None:
         """Files an attempt that does not count, unless it is here already."""
         identity, current = _identity(files), self.receipts.get(self.student)
         is_current = current and (current.digest, current.stamp) == (identity, _stamp(files))
         if files and not is_current and not any(self.archive.glob(f"*-{identity[:12]}")):
             self._put(files, self._next_place(identity))
+            self._note_earlier(receipt)
 
     def _put(self, files: Files, folder: Path) -> None:
         """Nobody sees a folder that is half written."""

@@ -3,6 +3,7 @@
 import functools
 import math
 import sys
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime, timedelta
@@ -11,6 +12,7 @@ from zoneinfo import ZoneInfo
 
 from autograder.course import register, times
 from autograder.course.gradebook import Gradebook
+from autograder.course.register import Receipt
 from autograder.errors import Refusal
 from autograder.notebook.submission import TIMESTAMP
 from autograder.settings import CONFIG, Course
@@ -150,6 +152,8 @@ class Deadlines:
         self.name = name
         self.due = book.due(name)
         self.register = register.load(self.course, name)
+        for student in book.extended_through_nbgrader(name):  # The later word counts.
+            self.register.extensions.pop(student, None)
         self.zone = course_zone(self.course, self.register.zone)
         self.policy = LatePolicy(self.course)
 
@@ -163,10 +167,29 @@ class Deadlines:
     def is_in_time(self, time: datetime, due: datetime) -> bool:
         return (time - due).total_seconds() <= self.policy.grace_seconds
 
-    def _handed_in(self, student: str) -> datetime | None:
+    def _receipt(self, student: str, work: str) -> Receipt | None:
+        """A receipt goes with its work, if that is moved to another id or brought back."""
+        current = self.register.receipts.get(student)
+        if not work or (current and current.digest == work):
+            return current
+        for receipt in reversed(self.register.earlier.get(student, [])):
+            if receipt.digest == work:
+                return receipt
+        for owner in self._owners_by_work.get(work, []):
+            if not self.course.submitted(owner, self.name).exists():
+                return self.register.receipts[owner]
+        return current  # The instructor may have mended a file.
+
+    @functools.cached_property
+    def _owners_by_work(self) -> dict[str, list[str]]:
+        owners = defaultdict(list)
+        for student, receipt in self.register.receipts.items():
+            owners[receipt.digest].append(student)
+        return owners
+
+    def _handed_in(self, student: str, receipt: Receipt | None) -> datetime | None:
         """It is read afresh, so a corrected time needs no new run. Raises ValueError."""
         time = read_timestamp(self.course, student, self.name)
-        receipt = self.register.receipts.get(student)
         if time or not (receipt and receipt.clock):
             return time
         if self.zone is None:
@@ -175,14 +198,16 @@ class Deadlines:
             )
         return times.read(receipt.clock, self.zone)
 
-    def lateness(self, student: str, extension: timedelta | None) -> Lateness:
+    def lateness(self, student: str, extension: timedelta | None, work: str) -> Lateness:
+        """`work` is its digest, if that is known."""
+        receipt = self._receipt(student, work)
         due = self.due_for(student, extension)
         is_extended = bool(extension) or student in self.register.extensions
         if due and self.due and student in self.register.extensions:
             extension = (due - self.due) or None
         on_time = Lateness(extension=extension)
         try:
-            time = self._handed_in(student)
+            time = self._handed_in(student, receipt)
         except ValueError as error:
             return replace(on_time, most=VERY_LATE if due else 0.0, doubt=str(error))
 
@@ -192,7 +217,6 @@ class Deadlines:
                 return on_time
             seconds = (time - due).total_seconds()
             return replace(on_time, least=seconds, most=seconds)
-        receipt = self.register.receipts.get(student)
         if receipt and receipt.late and not is_extended:
             doubt = (
                 f"{receipt.platform} says late, but not by how much. "

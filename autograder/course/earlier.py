@@ -11,11 +11,11 @@ from dataclasses import fields, replace
 from typing import Any
 
 from autograder.assignment.outline import Outline
-from autograder.assignment.source import RELEASE_SETTINGS, Source
+from autograder.assignment.source import RELEASE_SETTINGS, Source, points_given, read_notebook
 from autograder.compare.diagnosis import Verdict
 from autograder.compare.status import Status
 from autograder.course import results
-from autograder.course.deadlines import read_timestamp
+from autograder.course.deadlines import Deadlines, read_timestamp
 from autograder.course.freshness import STOCK, UNREAD, Conditions, read_work
 from autograder.course.gradebook import Gradebook
 from autograder.course.mirror import NO_RESPONSE
@@ -40,15 +40,17 @@ def take_over(book: Gradebook, source: Source, outline: Outline) -> None:
     if not students:
         return
     fingerprint = _format_1_fingerprint(course, source)
+    deadlines = Deadlines(book, name)
     book.bind_to_course()
     with book.transaction():
         submissions = read_submissions(book, name)
         for student in students & _without_result(book, name):  # Another run may have been first.
             submission = submissions[student]
             stored = _from_format_1(course, outline, student, fingerprint)
-            _keep_flags(book, submission, is_format_1=stored is not None)
+            _take_over_flags(book, submission, is_format_1=stored is not None)
             if stored is None:
                 stored = _from_stock(course, source, outline, student, submission)
+                stored = _with_its_penalty(deadlines, student, submission, stored)
             results.save_result(book, name, student, stored)
 
 
@@ -65,15 +67,16 @@ def _without_result(book: Gradebook, name: str) -> set[str]:
     return graded - done
 
 
-def _keep_flags(book: Gradebook, submission: Submission, is_format_1: bool) -> None:
-    """Both mark a manual grade under which the answer may have changed with needs_manual_grade.
+def _take_over_flags(book: Gradebook, submission: Submission, is_format_1: bool) -> None:
+    """A manual mark that still needs a manual grade is one whose answer may have changed.
 
-    Format 1 also set the notebook's flag, which is a person's to set. The review stands in for it.
+    Format 1 then flagged the notebook too. That flag goes, unless it may also be for a comment.
     """
+    commented = {notebook for (notebook, _), row in submission.comments.items() if row.given}
     for (notebook, _), row in submission.grades.items():
         if row.needs_manual_grade and row.manual is not None:
-            results.open_review(book, row, results.UNKNOWN_ANSWER)
-            if is_format_1:
+            results.open_review(book, row, results.OTHER_ANSWER)
+            if is_format_1 and notebook not in commented:
                 notebook_id = submission.notebooks[notebook].id
                 book.put("submitted_notebook", {"id": notebook_id}, flagged=False)
 
@@ -197,9 +200,23 @@ def _from_stock(
         course, source, student, submission, files, graded
     ):
         conditions = replace(conditions, work=work)
-        if _is_same_assignment(source, outline, submission, graded):
+        if _is_same_assignment(course, source, outline, student, submission):
             conditions = replace(conditions, assignment=outline.digests)
     return StoredResult(result, conditions)
+
+
+def _with_its_penalty(
+    deadlines: Deadlines, student: str, submission: Submission, stored: StoredResult
+) -> StoredResult:
+    """A penalty that the course's settings do not give came from a command line's option."""
+    if not (submission.penalty and stored.result and stored.conditions.assignment):
+        return stored
+    lateness = deadlines.lateness(student, submission.extension, stored.conditions.work)
+    points = sum(mark.points for mark in stored.result.marks)
+    if any(deadlines.policy.penalties(student, points, points, lateness)):
+        return stored
+    conditions = replace(stored.conditions, assignment={"the late policy": STOCK})
+    return replace(stored, conditions=conditions)
 
 
 def _stock_answers(
@@ -234,8 +251,8 @@ def _is_same_work(
         if read_timestamp(course, student, source.name) != submission.timestamp:
             return False
         for file, content in files.items():
-            is_helper = file.endswith(".py") and file not in source.files
-            if is_helper and not holds(folder / file, content):
+            is_their_own = file not in source.files or file in source.editable
+            if is_their_own and not file.endswith(".ipynb") and not holds(folder / file, content):
                 return False
         for file in source.notebooks:
             then = graded.get(file.removesuffix(".ipynb"), [])
@@ -261,18 +278,32 @@ def _own_texts(source: Source, file: str, cells: list[Cell]) -> list[str]:
 
 
 def _is_same_assignment(
-    source: Source, outline: Outline, submission: Submission, graded: dict[str, list[Cell]]
+    course: Course, source: Source, outline: Outline, student: str, submission: Submission
 ) -> bool:
-    """It has the same graded cells, and the tests that were run are those of the source."""
+    """It has the same graded cells, and what was run had the source's files, code and points."""
     questions = {question.key for question in outline.questions if question.points is not None}
     if questions != submission.grades.keys():
         return False
-    for notebook, cells in graded.items():
-        run = {cell.grade_id: trimmed(cell.source) for cell in cells}
-        for cell in source.cells(f"{notebook}.ipynb"):
-            # Autotests are expanded with a new salt at each build.
-            if role_of(cell) is Role.TEST and "AUTOTEST" not in cell["source"]:
-                text = trimmed(cell["source"])
-                if run.get(cell["metadata"]["nbgrader"].get("grade_id"), text) != text:
+    folder = course.autograded(student, source.name)
+    for file, content in source.data.items():
+        if file not in source.editable and not holds(folder / file, content):
+            return False
+    for file in source.notebooks:
+        if (folder / file).is_file():
+            run = _what_decides(read_notebook(file, (folder / file).read_bytes())["cells"])
+            for grade_id, (points, code) in _what_decides(source.cells(file)).items():
+                points_then, code_then = run.get(grade_id, (points, code))
+                # Autotests are expanded with a new salt at each build.
+                if points != points_then or (code != code_then and "AUTOTEST" not in code):
                     return False
     return True
+
+
+def _what_decides(cells: list[dict[str, Any]]) -> dict[str, tuple[float | None, str]]:
+    """By grade id: the points, and the code that nbgrader puts back."""
+    found = {}
+    for cell in cells:
+        if grade_id := cell["metadata"].get("nbgrader", {}).get("grade_id"):
+            is_put_back = cell["cell_type"] == "code" and role_of(cell) is not Role.ANSWER
+            found[grade_id] = (points_given(cell), trimmed(cell["source"]) if is_put_back else "")
+    return found

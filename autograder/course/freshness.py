@@ -16,6 +16,7 @@ from autograder.settings import Course
 
 STOCK = "stock nbgrader"  # in place of a mode, for the marks that a course was adopted with
 UNREAD = "unread: "  # and the cause, in place of a digest of the work
+CATCHABLE_LIMITS = ("memory_mb", "disk_mb")  # Code may hide the error that they raise.
 
 
 @dataclass(frozen=True)
@@ -74,11 +75,11 @@ def facts_changed(then: Conditions, now: Conditions) -> list[str]:
 def obstacles_changed(result: Result, then: Conditions, now: Conditions) -> list[str]:
     """Why work that lost marks may now earn them."""
     reasons = []
-    if result.lost_marks and result.hit_limit:
-        for name, value in then.limits.items():
-            if now.limits.get(name, value) > value:
-                reasons.append(f"Limits.{name} was raised")
     if result.lost_marks:
+        for name, value in then.limits.items():
+            may_have_hit_it = result.hit_limit or name in CATCHABLE_LIMITS
+            if may_have_hit_it and now.limits.get(name, value) > value:
+                reasons.append(f"Limits.{name} was raised")
         for library, stamp in installed(then.libraries).items():
             if stamp and stamp != then.libraries[library]:
                 reasons.append(f"{library} was installed")

@@ -28,11 +28,13 @@ OWN_TABLES = (
                      PRIMARY KEY (assignment, student_id))""",
     """set16_change (assignment TEXT, student_id TEXT, change TEXT NOT NULL,
                      PRIMARY KEY (assignment, student_id))""",
+    "set16_extension (submission_id TEXT PRIMARY KEY, written TEXT)",
     "set16_review (row_id TEXT PRIMARY KEY, answer TEXT NOT NULL, given TEXT NOT NULL)",
 )
-# In autograded/. It tells the gradebook that the work was graded with from a new, empty one.
+# In submitted/. It tells the gradebook that the work was graded with from a new, empty one.
 ID_FILE = ".gradebook-id"
 AT_STAKE = "the roster, due dates, manual marks and comments"
+OF_ASSIGNMENT = "assignment_id = (SELECT id FROM assignment WHERE name = ?)"
 
 
 @dataclass(frozen=True)
@@ -96,17 +98,27 @@ def _copy_in_memory(course: Course) -> sqlite3.Connection:
     return copy
 
 
-def refuse_if_lost(course: Course) -> None:
+def _refuse_if_lost(course: Course) -> None:
     path = course.gradebook
     if path.exists() and not path.stat().st_size:
         raise Refusal(
             f"the gradebook cannot be used: {path} is empty. It held {AT_STAKE}, "
             "so restore it from your backup. To start again without those, delete it."
         )
-    if not path.exists() and any(course.autograded().glob("*")):
+    if not path.exists():
+        _refuse_if_graded_before(course, "is gone")
+
+
+def _refuse_if_graded_before(course: Course, loss: str) -> None:
+    signs = []
+    if (course.submitted() / ID_FILE).exists():
+        signs.append(str(course.submitted() / ID_FILE))
+    if any(course.autograded().glob("*")):
+        signs.append(str(course.autograded()))
+    if signs:
         raise Refusal(
-            f"the gradebook cannot be used: {path} is gone. It held {AT_STAKE}, so restore it "
-            f"from your backup. To start again without those, delete {course.autograded()}."
+            f"the gradebook cannot be used: {course.gradebook} {loss}. It held {AT_STAKE}, so "
+            f"restore it from your backup. To go on without those, delete {' and '.join(signs)}."
         )
 
 
@@ -116,7 +128,7 @@ class Gradebook:
     def __init__(self, course: Course, dry_run: bool = False) -> None:
         self.course = course
         self.dry_run = dry_run
-        refuse_if_lost(course)
+        _refuse_if_lost(course)
         if dry_run:
             self.db = _copy_in_memory(course)
         else:
@@ -136,7 +148,7 @@ class Gradebook:
         self.db.close()
 
     def _check(self) -> None:
-        path, id_file = self.course.gradebook, self.course.autograded() / ID_FILE
+        path, id_file = self.course.gradebook, self.course.submitted() / ID_FILE
         # The last of nbgrader's changes to its schema.
         if not self.rows("SELECT 1 FROM pragma_table_info('assignment') WHERE name = 'course_id'"):
             raise Refusal(
@@ -144,34 +156,41 @@ class Gradebook:
                 "Run `nbgrader db upgrade`, which first makes a copy of it."
             )
         own_id = ""
-        has_own_tables = bool(self.rows("SELECT 1 FROM sqlite_master WHERE name = 'set16_meta'"))
-        if has_own_tables:
-            own_id = self._meta("id")
-            if int(self._meta("format") or FORMAT) > FORMAT:
+        tables = {name for (name,) in self.rows("SELECT name FROM sqlite_master")}
+        if "set16_meta" in tables:
+            own_id = self.meta("id")
+            if int(self.meta("format") or FORMAT) > FORMAT:
                 raise Refusal(f"{path} was written by a newer Set 16. Install that one.")
+        # nbgrader makes empty tables in the place of those that are lost.
+        if not (own_id or self.rows("SELECT 1 FROM assignment LIMIT 1")):
+            _refuse_if_graded_before(self.course, "has no assignments")
         if id_file.exists() and not holds(id_file, own_id.encode()):
             raise Refusal(
                 f"the gradebook cannot be used: {path} is not the one that this work was graded "
                 f"with, which held {AT_STAKE}. Restore that from your backup. To go on with this "
                 f"one, delete {id_file}."
             )
-        if not has_own_tables:
+        if any(table.split()[0] not in tables for table in OWN_TABLES):
             with self.transaction():
                 for table in OWN_TABLES:
                     self.db.execute(f"CREATE TABLE IF NOT EXISTS {table}")
 
-    def _meta(self, key: str) -> str:
+    def meta(self, key: str) -> str:
         found = self.rows("SELECT value FROM set16_meta WHERE key = ?", key)
         return found[0][0] if found else ""
 
+    def set_meta(self, key: str, value: str) -> None:
+        if self.meta(key) != value:
+            self.execute("INSERT OR REPLACE INTO set16_meta VALUES (?, ?)", key, value)
+
     def bind_to_course(self) -> None:
         """From now on, the course notices if this gradebook is replaced."""
-        if not self._meta("id"):
+        if not self.meta("id"):
             pairs = [("id", uuid.uuid4().hex), ("format", str(FORMAT))]
             with self.transaction():
                 self.db.executemany("INSERT OR IGNORE INTO set16_meta VALUES (?, ?)", pairs)
         if not self.dry_run:
-            write(self.course.autograded() / ID_FILE, self._meta("id"))
+            write(self.course.submitted() / ID_FILE, self.meta("id"))
 
     @contextlib.contextmanager
     def transaction(self) -> Iterator[None]:
@@ -225,10 +244,19 @@ class Gradebook:
 
     def set_extension(self, name: str, student: str, extension: timedelta | None) -> None:
         """nbgrader keeps one only on a submission that it has seen."""
-        self.execute(
-            """UPDATE submitted_assignment SET extension = ? WHERE student_id = ?
-               AND assignment_id = (SELECT id FROM assignment WHERE name = ?)""",
-            stored_time(EPOCH + extension) if extension else None,
-            student,
-            name,
-        )
+        text = stored_time(EPOCH + extension) if extension else None
+        query = f"SELECT id FROM submitted_assignment WHERE {OF_ASSIGNMENT} AND student_id = ?"
+        for (row_id,) in self.rows(query, name, student):
+            self.put("submitted_assignment", {"id": row_id}, extension=text)
+            self.execute("INSERT OR REPLACE INTO set16_extension VALUES (?, ?)", row_id, text)
+
+    def extended_through_nbgrader(self, name: str) -> list[str]:
+        """The students whose extension someone has changed since `set_extension`."""
+        query = f"""SELECT student_id FROM submitted_assignment
+                    JOIN set16_extension ON submission_id = id
+                    WHERE {OF_ASSIGNMENT} AND extension NOT NULL AND extension IS NOT written"""
+        return [student for (student,) in self.rows(query, name)]
+
+
+def refuse_if_unusable(course: Course) -> None:
+    Gradebook(course).db.close()

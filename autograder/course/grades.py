@@ -7,6 +7,7 @@ from autograder.compare.status import Status
 from autograder.course.deadlines import Deadlines, Lateness, LatePolicy
 from autograder.course.freshness import Conditions, why_stale
 from autograder.course.gradebook import Student
+from autograder.course.results import what_changed
 from autograder.course.submissions import GradeRow, Submission
 from autograder.disk import digest
 from autograder.engine.result import Mark, Result
@@ -16,12 +17,13 @@ NO_FILES = digest({})
 
 @dataclass(frozen=True)
 class Review:
-    """A manual mark, extra credit or comment under which the answer has changed."""
+    """A manual mark, extra credit or comment under which something has changed."""
 
     notebook: str
     grade_id: str
     is_comment: bool
     row_id: str
+    change: str  # a clause
 
 
 @dataclass(frozen=True)
@@ -95,7 +97,7 @@ def grade_of(
         return Grade(student, Status.MISSING, outline.points, cause)
 
     stored = submission.stored
-    lateness = deadlines.lateness(student.id, submission.extension)
+    lateness = deadlines.lateness(student.id, submission.extension, now.work)
     grade = Grade(student, Status.NOT_GRADED, outline.points, "", lateness, stored.fault)
     if outline.problem:
         return replace(grade, cause=outline.problem)
@@ -131,7 +133,8 @@ def with_result(
         if is_comment:
             comments[key] = given.given
         if given.id in submission.reviews:
-            reviews.append(Review(*key, is_comment, given.id))
+            change = what_changed(submission.reviews[given.id], submission.stored, key)
+            reviews.append(Review(*key, is_comment, given.id, change))
 
     maximum = sum(mark.points for mark in marks)
     earned = sum(mark.score or 0.0 for mark in marks)

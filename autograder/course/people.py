@@ -33,8 +33,7 @@ def _inert(text: str) -> str | None:
 
 def everyone(book: Gradebook) -> dict[str, Student]:
     """The gradebook's students, and those who so far have only a folder."""
-    folders = [path.name for path in book.course.submitted().glob("[!.]*") if path.is_dir()]
-    return {name: Student(name) for name in folders} | book.students()
+    return {name: Student(name) for name in book.course.students()} | book.students()
 
 
 def save_student(book: Gradebook, student: Student, person: Person, overwrite: bool) -> None:
@@ -89,6 +88,8 @@ def _reassign_in(book: Gradebook, name: str, moves: Mapping[str, str]) -> None:
             for receipts in (kept.receipts, kept.arriving):
                 if old in receipts:
                     receipts[new] = replace(receipts.pop(old), made_up=False)
+            if old in kept.earlier:
+                kept.earlier[new] = kept.earlier.pop(old)
             if old in kept.extensions:
                 kept.extensions[new] = kept.extensions.pop(old)
     register.save(course, name, kept)

@@ -109,8 +109,8 @@ def _remove_other_cells(book: Gradebook, notebook_id: str, notebook: str, kept: 
         if _is_marked_by_hand(book, cell_id):
             raise Refusal(
                 f"{notebook}.ipynb no longer has the cell `{grade_id}` as it was, and manual marks "
-                "or comments on it would be lost. Put it back (0 points will do), or clear them "
-                "in Formgrader."
+                "or comments on it would be lost. Put it back (0 points will do), with the "
+                "notebook under that name, or clear them in Formgrader."
             )
         book.execute("DELETE FROM grade WHERE cell_id = ?", cell_id)
         book.execute("DELETE FROM comment WHERE cell_id = ?", cell_id)

@@ -36,6 +36,7 @@ class Register:
     zone: str = ""  # as named in the due date
     extensions: dict[str, datetime] = field(default_factory=dict)  # each one's deadline, in UTC
     receipts: dict[str, Receipt] = field(default_factory=dict)
+    earlier: dict[str, list[Receipt]] = field(default_factory=dict)  # of the other attempts
     # Noted before their files are moved, so that a collect which is cut short does not go unseen.
     arriving: dict[str, Receipt] = field(default_factory=dict)
 

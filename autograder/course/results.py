@@ -15,14 +15,16 @@ from autograder.course.submissions import (
 )
 from autograder.engine.result import Result
 
-UNKNOWN_ANSWER = "unknown"
+# In the place of the answer that a mark was given on.
+UNKNOWN_ANSWER, OTHER_ANSWER = "unknown", "other"
 
 
 @dataclass(frozen=True)
 class Regrade:
-    """The result before a change of marks, which is kept until the instructor has been told."""
+    """The result before a run, which is kept until the instructor has been told of any change."""
 
     before: Result
+    penalty: float  # for lateness, as it was last shown
     reasons: tuple[str, ...]
 
 
@@ -46,8 +48,22 @@ def _answer(stored: StoredResult, key: CellKey) -> str:
         return UNKNOWN_ANSWER
     notebook, grade_id = key
     digest = stored.result.answers.get(notebook, {}).get(grade_id, stored.conditions.work)
-    scores = [mark.auto for mark in stored.result.marks if mark.key == key]
-    return f"{digest} {scores}"
+    return f"{digest}|{_marking(stored.result, key)}"
+
+
+def _marking(result: Result, key: CellKey) -> str:
+    for mark in result.marks:
+        if mark.key == key:
+            return f"{float(mark.auto or 0)} of {float(mark.points)}"
+    return ""
+
+
+def what_changed(given_on: str, stored: StoredResult, key: CellKey) -> str:
+    if given_on == UNKNOWN_ANSWER:
+        return "The answer may have changed"
+    if given_on.rpartition("|")[0] == _answer(stored, key).rpartition("|")[0]:
+        return "The automatic mark or the points have changed"
+    return "The answer has changed"
 
 
 def open_review(book: Gradebook, row: GradeRow | CommentRow, answer: str) -> None:
@@ -63,9 +79,13 @@ def close_review(book: Gradebook, row_id: str) -> None:
 def review_changed_answers(book: Gradebook, submission: Submission, new: StoredResult) -> None:
     """Flags what was given on an answer that `new` replaces, until that answer comes back."""
     old = submission.stored
-    if old.conditions.work == new.conditions.work:
-        return
+    is_same_work = old.conditions.work == new.conditions.work
+    if is_same_work and old.result and new.result and old.result.answers and new.result.answers:
+        # Stock nbgrader's answers, or an earlier Set 16's, may have been digested in another way.
+        old = replace(old, result=replace(old.result, answers=new.result.answers))
     for key, row in submission.given_by_hand():
+        if is_same_work and isinstance(row, CommentRow) and row.id not in submission.reviews:
+            continue
         given_on = submission.reviews.get(row.id) or _answer(old, key)
         if given_on == _answer(new, key):
             close_review(book, row.id)
@@ -82,7 +102,7 @@ def note_regrade(book: Gradebook, name: str, student: str, regrade: Regrade) -> 
     query = "SELECT change FROM set16_change WHERE assignment = ? AND student_id = ?"
     for (text,) in book.rows(query, name, student):
         first = _REGRADE_FORM.validate_json(text)
-        regrade = Regrade(first.before, tuple(dict.fromkeys(first.reasons + regrade.reasons)))
+        regrade = replace(first, reasons=tuple(dict.fromkeys(first.reasons + regrade.reasons)))
     text = _REGRADE_FORM.dump_json(regrade, exclude_defaults=True).decode()
     book.execute("INSERT OR REPLACE INTO set16_change VALUES (?, ?, ?)", name, student, text)
 

@@ -2,23 +2,27 @@
 
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
+
+from pydantic import TypeAdapter
 
 import autograder
 from autograder.assignment.outline import Outline, outline_of
 from autograder.assignment.source import Source, read_source
 from autograder.compare.status import Status
 from autograder.course import earlier, results
-from autograder.course.deadlines import Deadlines, LatePolicy
+from autograder.course.deadlines import Deadlines
 from autograder.course.freshness import Conditions, read_work
 from autograder.course.gradebook import Gradebook, Student
-from autograder.course.grades import Grade, grade_of, with_result
+from autograder.course.grades import NO_FILES, Grade, grade_of, with_result
 from autograder.course.mirror import Mirror, remove_submission
 from autograder.course.submissions import StoredResult, Submission, read_submissions
 from autograder.engine.result import Result
-from autograder.errors import Refusal
+from autograder.errors import Refusal, notices
 from autograder.settings import Course
+
+_OUTLINE_FORM = TypeAdapter(Outline)
 
 
 @dataclass(frozen=True)
@@ -51,18 +55,36 @@ class Store:
         self.name = name
         self._source: Source | None = None
         self._work: dict[str, str] = {}
+        self._problem = ""
         try:
             self._source = read_source(self.course, self.course.assignment(name))
         except Refusal as problem:
-            self.outline = Outline(name, problem=str(problem))
+            self._problem = str(problem)
+            self.outline = self._archived_outline() or Outline(name, problem=self._problem)
         else:
             self.outline = outline_of(self._source)
             earlier.take_over(book, self._source, self.outline)
 
+    def _archived_outline(self) -> Outline | None:
+        """The marks of an assignment outlast its source, as at the end of a term."""
+        text = self.book.meta(f"outline {self.name}")
+        if not text or self.course.source(self.name).exists():
+            return None
+        return _OUTLINE_FORM.validate_json(text)
+
+    def _remember_outline(self) -> None:
+        if self._source and self.has_results():
+            text = _OUTLINE_FORM.dump_json(self.outline).decode()
+            self.book.set_meta(f"outline {self.name}", text)
+
+    def has_results(self) -> bool:
+        query = "SELECT 1 FROM set16_result WHERE assignment = ? LIMIT 1"
+        return bool(self.book.rows(query, self.name))
+
     @property
     def source(self) -> Source:
         if self._source is None:
-            raise Refusal(self.outline.problem)
+            raise Refusal(self._problem)
         return self._source
 
     def submissions(self, student: str | None = None) -> dict[str, Submission]:
@@ -70,8 +92,26 @@ class Store:
 
     def is_stocks_alone(self) -> bool:
         """Whether it has no source, and Set 16 has never graded it, as one of an earlier term."""
-        has_results = self.book.rows("SELECT 1 FROM set16_result WHERE assignment = ?", self.name)
-        return not (has_results or self.course.source(self.name).is_dir())
+        return not (self.has_results() or self.course.source(self.name).is_dir())
+
+    def refuse_if_renamed(self) -> None:
+        """A due date and manual marks are kept under the assignment's name."""
+        if self.has_results():
+            return
+        for (old,) in self.book.rows("SELECT DISTINCT assignment FROM set16_result"):
+            if self.course.source(old).exists():
+                continue
+            submissions = read_submissions(self.book, old)
+            if not (self.book.due(old) or any(item.holds_facts() for item in submissions.values())):
+                continue
+            for student in submissions.keys() & self.course.students(self.name):
+                work = self.conditions(student).work
+                if work == submissions[student].stored.conditions.work != NO_FILES:
+                    raise Refusal(
+                        f"{self.name} has the work of {old}, whose due date, manual marks and "
+                        "comments would be left behind. Give it its old name back, or discard "
+                        f"those with `nbgrader db assignment remove {old} --force`."
+                    )
 
     def conditions(self, student: str, work: str | None = None) -> Conditions:
         """As they are now. `work` is its digest, from a caller who has just read it."""
@@ -111,11 +151,11 @@ class Store:
             for update in updates:
                 # Read here, since a marker may have been at work during the run.
                 submission = self.submissions(update.student)[update.student]
-                before, after = submission.stored.result, update.stored.result
                 results.review_changed_answers(self.book, submission, update.stored)
                 results.save_result(self.book, self.name, update.student, update.stored)
-                if before and after and _automatic_marks(before) != _automatic_marks(after):
-                    regrade = results.Regrade(before, update.reasons)
+                before = submission.stored.result
+                if before and not update.stored.fault:
+                    regrade = results.Regrade(before, submission.penalty, update.reasons)
                     results.note_regrade(self.book, self.name, update.student, regrade)
 
     def mirror(self, grades: Sequence[Grade]) -> dict[str, Submission]:
@@ -125,6 +165,7 @@ class Store:
             mirror, submissions = Mirror(self.book, self.name), self.submissions(only)
             for grade in grades:
                 mirror.show(grade, submissions[grade.student.id])
+            self._remember_outline()
         return submissions
 
     def resolve(self, row_id: str) -> None:
@@ -133,12 +174,16 @@ class Store:
 
     def changes(self, grades: Mapping[str, Grade]) -> list[Change]:
         """What regrades have changed since `forget_changes`."""
-        policy, changes = LatePolicy(self.course), []
+        changes, submissions = [], self.submissions()
         for student, regrade in sorted(results.unreported_regrades(self.book, self.name).items()):
-            submission, grade = self.submissions(student)[student], grades.get(student)
+            submission, grade = submissions[student], grades.get(student)
             result = submission.stored.result
-            if grade and result and _automatic_marks(result) != _automatic_marks(regrade.before):
-                before = with_result(grade, regrade.before, submission, policy)
+            if not (grade and result):
+                continue
+            before = with_result(grade, regrade.before, submission, policy=None)
+            before = replace(before, penalty=min(regrade.penalty, before.earned))
+            is_same_result = _automatic_marks(result) == _automatic_marks(regrade.before)
+            if not is_same_result or (grade.is_marked and abs(before.so_far - grade.so_far) > 1e-6):
                 changes.append(Change(before, grade, regrade.reasons))
         return changes
 
@@ -162,7 +207,10 @@ def save_final_marks(course: Course, path: Path) -> None:
             grades = store.grades()
             store.mirror(grades)
             submissions = store.submissions()
-            for grade in grades:
-                if grade.total is None:
-                    remove_submission(book, submissions[grade.student.id].id)
+            unfinished = [grade.student.id for grade in grades if grade.total is None]
+            for student in unfinished:
+                remove_submission(book, submissions[student].id)
+            if unfinished and store.has_results():
+                text = "%s: your plug-in may take these for a zero, but they have no final mark: %s"
+                notices.warning(text, name, ", ".join(unfinished))
         book.save_copy(path)

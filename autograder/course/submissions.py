@@ -68,6 +68,10 @@ class Submission:
     reviews: dict[str, str] = field(default_factory=dict)
     settled_reviews: list[str] = field(default_factory=list)  # A person has dealt with them.
 
+    @property
+    def penalty(self) -> float:
+        return sum(notebook.penalty or 0.0 for notebook in self.notebooks.values())
+
     def given_by_hand(self) -> list[tuple[CellKey, GradeRow | CommentRow]]:
         rows: list[tuple[CellKey, GradeRow | CommentRow]] = []
         rows.extend(self.grades.items())

@@ -7,7 +7,7 @@ from dataclasses import replace
 from autograder.compare.diagnosis import Verdict
 from autograder.compare.status import Status
 from autograder.engine import asserts
-from autograder.engine.answers import Answers
+from autograder.engine.answers import Answers, whole_answer
 from autograder.engine.examiner import Examiner
 from autograder.engine.result import GradedCell, Mark
 from autograder.notebook.cells import Output
@@ -33,6 +33,7 @@ class Marker:
         self._kernel = kernel
         self._examiner = examiner
         self._slots = {id(cell): slot for slot, cell in enumerate(lesson.cells)}
+        self._steps: list[Step] = []
         self._answer_steps: dict[str, Step] = {}
         self._trouble: dict[Step, str] = {}  # why a cell did not run to its end
         self._saw_hidden_test = False
@@ -41,13 +42,17 @@ class Marker:
         # The inputs depend on the code, so a regrade repeats them and no answer can foresee them.
         theirs = [step for step in steps if step.role in (None, Role.ANSWER)]
         seed = int(text_digest(*(step.source for step in theirs if step.kind == "code")), 16)
+        self._steps = steps
         for step in steps:
             self._take(step, seed)
 
     def _take(self, step: Step, seed: int) -> None:
         released, is_code = step.released, step.kind == "code"
         if released:
-            self.answers.add(released.role, released.grade_id, is_code, step.source, step.blank)
+            whole = step.source
+            if released.role is Role.ANSWER:
+                whole = whole_answer(step, self._steps, self._kernel.setup.files)
+            self.answers.add(released.role, released.grade_id, is_code, whole, step.blank)
             if released.role is Role.ANSWER:
                 self._answer_steps[released.grade_id] = step
 

@@ -13,7 +13,7 @@ from nbgrader.plugins import ExportPlugin
 from autograder.compare.diagnosis import Verdict
 from autograder.compare.status import Status
 from autograder.course.deadlines import Lateness
-from autograder.course.gradebook import Student, refuse_if_lost
+from autograder.course.gradebook import Student, refuse_if_unusable
 from autograder.course.grades import Grade
 from autograder.course.store import save_final_marks
 from autograder.engine.result import Mark
@@ -79,7 +79,7 @@ def install() -> None:
         try:
             with reporting_to(app.log, NbGraderException):
                 if app.plugin_class is Export:
-                    refuse_if_lost(course_of(app))  # nbgrader would make a lost one anew.
+                    refuse_if_unusable(course_of(app))  # nbgrader would make a lost one anew.
                     stock(app)
                 else:
                     start_own_plug_in(app)

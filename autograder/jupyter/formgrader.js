@@ -76,7 +76,7 @@
     const resolve = $("<button class='btn btn-warning btn-xs'>").text("Resolve");
     resolve.click(() => models().get(review.row_id).save());
     const line = $("<p class='set16-review text-danger'>");
-    line.append(`The answer has changed under your ${what} for `, link, ". ", resolve);
+    line.append(`${review.change} under your ${what} for `, link, ". ", resolve);
     $(document).ajaxSuccess((event, response, request) => {
       if (request.type === "PUT" && request.url.endsWith(review.row_id)) line.remove();
     });

@@ -1,10 +1,12 @@
 """Formgrader's pages and requests: names stay text, refusals are one line, marks are stored."""
 
+import contextlib
 import html
 import json
 import re
 from dataclasses import replace
 from importlib import resources
+from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
@@ -13,10 +15,11 @@ from nbgrader.api import MissingEntry
 from nbgrader.apps import api as nbgrader_api
 from nbgrader.converters import NbGraderException
 from nbgrader.exchange import ExchangeError
-from nbgrader.server_extensions.formgrader import apihandlers
+from nbgrader.server_extensions.formgrader import apihandlers, handlers
 from nbgrader.server_extensions.formgrader.base import BaseHandler
 from tornado import web
 
+from autograder.course.gradebook import refuse_if_unusable
 from autograder.course.grades import Grade
 from autograder.course.store import open_store
 from autograder.errors import STOPPING_ERRORS, Refusal, in_one_line
@@ -86,6 +89,39 @@ class _MarkingPage:
         return page, made
 
 
+def _install_gradebook() -> None:
+    """Formgrader keeps its first gradebook open, even for another course or a restored file."""
+    stock = BaseHandler.gradebook.fget
+
+    def gradebook(handler: Any) -> Any:
+        path, settings = Path(handler.db_url.removeprefix("sqlite:///")), handler.settings
+        file = (handler.db_url, path.is_file() and path.stat().st_ino)
+        if settings.get("set16_gradebook_file") != file:
+            if course := _course(handler):
+                refuse_if_unusable(course)
+            if settings["nbgrader_gradebook"]:
+                settings["nbgrader_gradebook"].close()
+            settings.update(nbgrader_gradebook=None, set16_gradebook_file=file)
+        return stock(handler)
+
+    BaseHandler.gradebook = property(gradebook)
+
+
+def _install_marking_page() -> None:
+    stock = handlers.SubmissionHandler.get
+
+    @web.authenticated
+    def get(handler: Any, notebook_id: str) -> None:
+        if course := _course(handler):
+            with contextlib.suppress(MissingEntry):  # Formgrader has a page for that.
+                row = handler.gradebook.find_submission_notebook_by_id(notebook_id)
+                mark.require_graded_notebook(course, row.assignment.name, row.student.id, row.name)
+        stock(handler, notebook_id)
+
+    handlers.SubmissionHandler.get = get
+    BaseHandler.exporter = property(_MarkingPage)
+
+
 def _install_pages() -> None:
     stock_render, stock_write_error = BaseHandler.render, BaseHandler.write_error
 
@@ -113,7 +149,6 @@ def _install_pages() -> None:
 
     BaseHandler.render = render
     BaseHandler.write_error = write_error
-    BaseHandler.exporter = property(_MarkingPage)
 
 
 def _install_saving(handler_class: Any, finder: str) -> None:
@@ -185,7 +220,9 @@ def _install_plain_refusals() -> None:
 
 
 def install() -> None:
+    _install_gradebook()
     _install_pages()
+    _install_marking_page()
     _install_saving(apihandlers.GradeHandler, "find_grade_by_id")
     _install_saving(apihandlers.CommentHandler, "find_comment_by_id")
     _install_due_date()

@@ -16,6 +16,7 @@ from autograder.assignment.outline import Outline
 from autograder.compare.status import Status
 from autograder.course.grades import Grade
 from autograder.course.store import open_store
+from autograder.errors import Refusal
 from autograder.jupyter.door import course_of, is_enabled
 from autograder.notebook.lesson import Role
 from autograder.render.wording import number, review_note
@@ -161,8 +162,10 @@ def get_autograded_students(stock: Callable[..., Any], api: Any, assignment_id: 
 def get_notebook_submissions(
     stock: Callable[..., Any], api: Any, assignment_id: str, notebook_id: str
 ) -> list[Row]:
-    rows = stock(api, assignment_id, notebook_id)
-    _correct_notebooks(rows, _marks(course_of(api), assignment_id))
+    rows, marks = stock(api, assignment_id, notebook_id), _marks(course_of(api), assignment_id)
+    if not rows and any(grade.is_marked for grade in marks.grades.values()):
+        raise Refusal(f"autograded/ has no {notebook_id}.ipynb to show. Run `set16 grade`.")
+    _correct_notebooks(rows, marks)
     return rows
 
 

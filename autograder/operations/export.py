@@ -62,5 +62,7 @@ def nbgrader_rows(course: Course, name: str, students: Sequence[str]) -> list[Ro
 
 
 def write_nbgrader_table(course: Course, rows: Iterable[Row], output: Path) -> None:
+    if output.suffix in (".ipynb", ".py", ".db") or output.is_dir():  # nbgrader takes any other.
+        check_output(output, ".csv")
     with locked(course), Outputs(course) as outputs, outputs.named_file(output) as draft:
         draft.write_bytes(tables.as_csv([NBGRADER_COLUMNS, *rows]))

@@ -71,6 +71,7 @@ def grade(course: Course, names: Sequence[str], options: Options) -> list[Batch]
             students = list(filter(options.wanted, course.students(name)))
             if students:
                 store = Store(book, name)
+                store.refuse_if_renamed()
                 done.append((store, _Grader(store, outputs, options, students).run()))
             elif course.report(name).exists():
                 publish(Store(book, name), outputs)

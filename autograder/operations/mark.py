@@ -1,11 +1,22 @@
-"""What follows when a person enters or confirms a mark or a comment."""
+"""What goes before and after a person's marking."""
 
 from autograder.course.grades import Grade
 from autograder.course.lock import unless_busy
-from autograder.course.outputs import Outputs
+from autograder.course.outputs import Outputs, file_checksum
 from autograder.course.store import open_store
+from autograder.errors import Refusal
 from autograder.operations.publish import update_pages
 from autograder.settings import Course
+
+
+def require_graded_notebook(course: Course, name: str, student: str, notebook: str) -> None:
+    """A marker must read the very notebook that the stored result is about."""
+    with open_store(course, name) as store:
+        files = store.submissions(student)[student].stored.files
+    path = course.autograded(student, name) / f"{notebook}.ipynb"
+    found = file_checksum(path)
+    if not found or found != files.get(path.name, found):
+        raise Refusal(f"{path} is gone, or is not the one that was graded. Run `set16 grade`.")
 
 
 def confirm(course: Course, name: str, student: str, row_id: str) -> Grade:

@@ -22,7 +22,7 @@ FAULT = Need("Grader fault", "bad", "Mend the cause, and grade again. No student
 UNGRADABLE = Need("Could not grade", "bad", "These have no mark, which is not a zero.")
 NOT_GRADED = Need("Not graded yet", "bad", "These have no mark that is up to date.")
 CHANGED = Need(
-    "Answer changed under your mark",
+    "Changed under your mark",
     "bad",
     "Your mark or comment still counts. Look at it again in Formgrader.",
 )

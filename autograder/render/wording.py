@@ -23,15 +23,19 @@ def final_mark(grade: Grade) -> str:
 
 
 def review_note(grade: Grade) -> str:
-    """Empty if no answer has changed under what a person gave."""
-    marks = [review.grade_id for review in grade.reviews if not review.is_comment]
-    comments = [review.grade_id for review in grade.reviews if review.is_comment]
-    places = []
-    if marks:
-        places.append(f"your mark for {', '.join(marks)}")
-    if comments:
-        places.append(f"your comment on {', '.join(comments)}")
-    return f"The answer has changed under {' and '.join(places)}." if places else ""
+    """Empty if nothing has changed under what a person gave."""
+    sentences = []
+    for change in dict.fromkeys(review.change for review in grade.reviews):
+        reviews = [review for review in grade.reviews if review.change == change]
+        marks = [review.grade_id for review in reviews if not review.is_comment]
+        comments = [review.grade_id for review in reviews if review.is_comment]
+        places = []
+        if marks:
+            places.append(f"your mark for {', '.join(marks)}")
+        if comments:
+            places.append(f"your comment on {', '.join(comments)}")
+        sentences.append(f"{change} under {' and '.join(places)}.")
+    return " ".join(sentences)
 
 
 def problems(name: str, grade: Grade) -> list[str]:
@@ -70,7 +74,7 @@ def _automatic(mark: Mark | None, with_points: bool) -> str:
 def _cell_changes(change: Change) -> list[str]:
     before = {mark.key: mark for mark in change.before.marks}
     after = {mark.key: mark for mark in change.after.marks}
-    has_several_notebooks = len({notebook for notebook, _ in after}) > 1
+    has_several_notebooks = len({notebook for notebook, _ in after | before}) > 1
     texts = []
     for key in after | before:
         old, new = before.get(key), after.get(key)
@@ -81,6 +85,9 @@ def _cell_changes(change: Change) -> list[str]:
             if new and new.manual is not None:
                 text += f", under your {number(new.manual)}"
             texts.append(text)
+    if change.before.penalty != change.after.penalty:
+        was, now = number(change.before.penalty), number(change.after.penalty)
+        texts.append(f"late penalty {was} → {now}")
     return texts
 
 

@@ -60,11 +60,28 @@ def _note_causes(error: BaseException | None, reply: Reply) -> None:
         error = error.__cause__ or error.__context__
 
 
+class _MissingLibraries:
+    """Last on sys.meta_path, it hears of each library that is not there, even if that is caught."""
+
+    def __init__(self) -> None:
+        self.names: list[str] = []
+
+    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
+        frame = sys._getframe(1)
+        while frame.f_back and "importlib" in frame.f_code.co_filename:
+            frame = frame.f_back
+        # Libraries look for many others that they can do without.
+        is_students = frame.f_code.co_filename.startswith(("<ipython", os.environ["HOME"]))
+        if path is None and is_students and name not in self.names:
+            self.names.append(name)
+
+
 class _Child:
     def __init__(self, channel: socket.socket) -> None:
         self.channel = channel
         self.lines = channel.makefile("rb")
         self.id = ""
+        self.missing = _MissingLibraries()
 
     def receive(self) -> Any:
         line = self.lines.readline()
@@ -75,6 +92,8 @@ class _Child:
 
     def send(self, reply: Reply) -> None:
         reply.id = self.id
+        room = protocol.MOST_LIBRARIES - len(reply.failed_imports)
+        reply.failed_imports += self.missing.names[:room]
         self.channel.sendall(protocol.write_reply(reply))
 
     def start(self, request: Start) -> None:
@@ -87,6 +106,7 @@ class _Child:
         confine.confine(confine.Mode(request.mode), Path(scratch), self.limits)
         # Last on the path, so that a student's numpy.py or random.py hides no real library.
         sys.path[:] = [*filter(None, sys.path), scratch]
+        sys.meta_path.append(self.missing)
         sys.dont_write_bytecode = True
         selfcheck.__file__ = os.path.join(scratch, "selfcheck.py")
         sys.modules["selfcheck"] = selfcheck

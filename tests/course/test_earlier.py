@@ -37,7 +37,7 @@ def test_it_gives_the_same_exports_with_no_regrade(course, tmp_path, is_built_fi
         assert (tmp_path / "new.csv").read_bytes() == (course.root / f"{name}.csv").read_bytes()
     nbgrader(course, "export", "--to", tmp_path / "all.csv")
     assert (tmp_path / "all.csv").read_bytes() == (course.root / "grades.csv").read_bytes()
-    assert files_in(course.submitted()) == submitted
+    assert files_in(course.submitted()).items() >= submitted.items()
     assert len(list(course.submitted().glob("*/.attempts/perceptron/*/*.ipynb"))) == 2
     assert list(due(course, NAME).deadlines.register.extensions) == ["sample-05"]
     assert not (course.root / "set-aside").exists()
@@ -92,6 +92,13 @@ def test_a_resubmission_flags_no_mark_whose_answer_is_the_same(course):
     path.write_text(json.dumps(json.loads(path.read_text()), indent=4))
     grade_class(course)
     assert not grades(course)["sample-02"].reviews
+
+
+def test_a_gradebook_that_was_lost_before_the_upgrade_is_refused(course):
+    course.gradebook.write_bytes(b"")
+    nbgrader(course, "db", "student", "list")
+    with pytest.raises(Refusal, match="backup"):
+        grade_class(course)
 
 
 def test_a_later_format_is_refused(course):

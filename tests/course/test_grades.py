@@ -20,6 +20,7 @@ from autograder.operations.feedback import return_as_zip
 from autograder.render import feedback
 from support import (
     BIN,
+    as_bytes,
     assignment,
     configure,
     edit_cell,
@@ -35,7 +36,8 @@ from support import (
     solved,
     submit,
 )
-from support.stock import by_hand, exported, gradebook
+from support.platforms import zipped
+from support.stock import by_hand, exported, gradebook, nbgrader
 
 NAME = "perceptron"
 WRONG = solved(predict=mistake(NAME, "predict")[1])
@@ -121,8 +123,42 @@ def test_a_broken_source_shows_the_dates_and_no_mark(graded):
     assert exported(graded)[NAME, "ann"]["score"] == ""
     (graded.source(NAME) / f"{NAME}.ipynb").write_text("<<<<<<< HEAD")
     assert "is not a readable notebook" in exported_rows(graded)["ann"]["note"]
-    shutil.rmtree(graded.source(NAME))
-    assert exported(graded)[NAME, "ann"]["status"] == "not graded yet"
+
+
+@pytest.mark.parametrize("plug_in", ["", "nbgrader.plugins.CsvExportPlugin"])
+def test_marks_outlast_an_archived_source(graded, plug_in):
+    if plug_in:
+        configure(graded, f"c.ExportApp.plugin_class = {plug_in!r}")
+    graded.source(NAME).rename(graded.root / "archived")
+    row = exported(graded)[NAME, "ann"]
+    assert (row["score"], row["max_score"]) == ("8.0", "10.0")
+    assert "8 / 10" in page_of(graded, "ann")
+
+
+def test_a_file_that_only_the_checks_read_decides_marks(course):
+    course = configure(course, "c.CourseDirectory.ignore.append('secret.txt')")
+    (course.source(NAME) / "secret.txt").write_text("1")
+    submit(course, "ann", NAME, WRONG)
+    grade_class(course)
+    assert not (course.release(NAME) / "secret.txt").exists()
+    (course.source(NAME) / "secret.txt").write_text("2")
+    assert standing(course) == ("not graded yet", "")
+
+
+def test_a_renamed_assignment_does_not_leave_its_due_date_behind(graded):
+    due(graded, NAME, "2026-03-09 23:59 UTC")
+    for folder in (graded.source(NAME), graded.submitted("ann", NAME)):
+        folder.rename(folder.with_name("new"))
+    (graded.source("new") / f"{NAME}.ipynb").rename(graded.source("new") / "new.ipynb")
+    with pytest.raises(Refusal, match="new has the work of perceptron"):
+        grade_class(graded, "new")
+    nbgrader(graded, "db", "assignment", "remove", NAME, "--force")
+    assert grade_class(graded, "new").grades[0].total == 8
+
+
+def test_a_folder_whose_name_is_no_text_is_named(graded):
+    submit(graded, os.fsdecode(b"m\xfcller"), NAME, WRONG)
+    assert "m?ller is not UTF-8 text" in run(graded, "set16", "grade", status=1)
 
 
 def test_deleting_autograded_revives_no_mark_and_hides_no_change(graded):
@@ -187,6 +223,37 @@ def test_a_mark_is_flagged_when_only_a_helper_file_has_changed(course):
     assert flags(course) == ["predict"]
 
 
+def test_a_mark_is_flagged_when_a_mended_check_passes_the_answer_under_it(graded):
+    by_hand(graded, "ann", "predict", extra_credit=1)
+    by_hand(graded, "ann", "predict-answer", manual_comment="Ties.")
+    edit_source(graded, "checks.py", "threshold=float(a + b)", "threshold=float(a + b) + 0.125")
+    grade_class(graded)
+    row = exported_rows(graded)["ann"]
+    assert row["total"] == "11"
+    assert (
+        row["note"] == "The automatic mark or the points have changed under your mark for predict."
+    )
+
+
+@pytest.mark.parametrize("part", ["picture", "further cell", "helper cell"])
+def test_a_mark_is_flagged_when_any_part_of_its_answer_changes(course, part):
+    marked = "predict" if part == "helper cell" else "why-xor"
+    for version in ("1", "2"):
+        tree = solved(predict="def predict(X, w, threshold):\n    return helper()")
+        cells = tree["cells"]
+        (why,) = [cell for cell in cells if cell["id"] == "why-xor"]
+        if part == "picture":
+            why["attachments"] = {"a.png": {"image/png": version}}
+        elif part == "further cell":
+            cells.insert(cells.index(why) + 1, {"cell_type": "markdown", "source": version})
+        else:
+            cells.insert(1, code(f"def helper():\n    return {version}"))
+        submit(course, "ann", NAME, tree)
+        grade_class(course)
+        by_hand(course, "ann", marked, manual_score=1)
+    assert flags(course) == [marked]
+
+
 def test_extra_credit_on_a_question_worth_nothing_counts(graded):
     by_hand(graded, "ann", "why-xor", extra_credit=1)
     row = exported_rows(graded)["ann"]
@@ -207,17 +274,21 @@ def test_a_renamed_folder_leaves_its_student_missing(graded):
     assert page_of(graded, "bob") is None
 
 
-@pytest.mark.parametrize("loss", ["emptied", "deleted", "replaced"])
+@pytest.mark.parametrize("loss", ["emptied", "deleted", "replaced", "made anew"])
 def test_a_lost_gradebook_is_refused(graded, loss):
     backup = graded.gradebook.read_bytes()
+    shutil.rmtree(graded.autograded())
     graded.gradebook.write_bytes(b"")
     if loss == "deleted":
         graded.gradebook.unlink()
-    elif loss == "replaced":  # as Formgrader does, on finding it empty
+    elif loss == "made anew":
+        nbgrader(graded, "db", "student", "list")
+    elif loss == "replaced":
         shutil.copy(autograder.__path__[0] + "/../gradebook.db", graded.gradebook)
     for operation in (grade_class, exported_rows):
         with pytest.raises(Refusal, match="backup"):
             operation(graded)
+    assert "backup" in nbgrader(graded, "export", status=1)
     graded.gradebook.write_bytes(backup)
     assert standing(graded) == ("graded", "8")
 
@@ -279,6 +350,21 @@ def test_work_that_lacked_a_library_runs_again_once_it_is_there(graded):
     assert "1 needed no new run" in output and standing(graded, "bob") == ("graded", "10")
 
 
+def test_an_error_that_was_caught_is_no_bar_to_another_run(course):
+    name = f"sample_caught_{os.getpid()}"
+    caught = f"try: import {name}\n    except ImportError: return None"
+    submit(course, "ann", NAME, train_that_first(caught))
+    grade_class(course)
+    assert standing(course) == ("graded", "7")
+    library = Path(sysconfig.get_path("purelib"), f"{name}.py")
+    try:
+        library.write_text("")
+        assert standing(course) == ("not graded yet", "")
+    finally:
+        library.unlink()
+    assert standing(configure(course, "c.Limits.memory_mb = 4000")) == ("not graded yet", "")
+
+
 def test_a_raised_limit_withholds_only_the_work_that_hit_it(graded):
     submit(graded, "bob", NAME, train_that_first("__import__('time').sleep(1)"))
     course = configure(graded, "c.Limits.exercise_seconds = 0.8")
@@ -306,6 +392,47 @@ def test_the_report_has_the_marks_of_the_export_and_a_date(graded):
     assert standing(graded) == ("graded", "9.5")
     report = graded.report(NAME).read_text()
     assert "<td>9.5</td>" in report and " as they stood on " in report
+
+
+def test_a_regrade_lists_a_change_of_penalty_and_the_mark_as_it_was(course):
+    course = configure(course, "c.Deadlines.percent = 50")
+    due(course, NAME, "2026-03-09 12:00 UTC")
+    for student, work in [("ann", solved()), ("bob", WRONG)]:
+        submit(course, student, NAME, work, timestamp="2026-03-09 11:00 UTC")
+    grade_class(course)
+    for student in ("ann", "bob"):
+        submit(course, student, NAME, json.dumps(solved(), indent=1).encode())
+        (course.submitted(student, NAME) / "timestamp.txt").write_text("2026-03-09 13:00 UTC")
+    output = run(course, "set16", "grade")
+    assert "ann, perceptron: 10 → 5 (late penalty 0 → 5), because" in output
+    assert "bob, perceptron: 8 → 5 (predict 0 → 2; late penalty 0 → 5), because" in output
+
+
+def test_a_platforms_word_that_work_is_late_goes_with_that_work(course):
+    course = configure(course, "c.Deadlines.percent = 50")
+    collect(course, NAME, zipped(course, {f"onesample_40117_1_{NAME}.ipynb": as_bytes(WRONG)}))
+    late = {f"onesample_LATE_40117_2_{NAME}.ipynb": as_bytes(solved())}
+    collect(course, NAME, zipped(course, late))
+    course.submitted("40117").rename(course.submitted("ann"))
+    grade_class(course)
+    assert standing(course) == ("graded", "5")
+    course.submitted("ann").rename(course.submitted("40117"))
+    submit(course, "40117", NAME, WRONG)
+    grade_class(course)
+    assert standing(course, "40117") == ("graded", "8")
+
+
+def test_the_last_extension_counts_whichever_way_it_was_given(course):
+    course = configure(course, "c.Deadlines.percent = 50")
+    due(course, NAME, "2026-03-09 12:00 UTC")
+    submit(course, "ann", NAME, solved(), timestamp="2026-03-12 12:00 UTC")
+    grade_class(course)
+    due(course, NAME, "2026-03-10 12:00 UTC", "ann")
+    with gradebook(course) as book:
+        book.grant_extension(NAME, "ann", days=7)
+    assert [standing(course), standing(course)] == [("graded", "10")] * 2
+    due(course, NAME, "2026-03-11 12:00 UTC", "ann")
+    assert standing(course) == ("graded", "5")
 
 
 def test_every_view_has_one_idea_of_late(course, tmp_path):

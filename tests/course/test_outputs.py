@@ -53,6 +53,22 @@ def test_folders_that_overlap_are_refused(course, setting):
         build(configure(course, f"c.CourseDirectory.{setting}"), NAME)
 
 
+def test_a_build_deletes_nothing_through_a_link(course):
+    for folder in (course.source(NAME) / "data", course.root / "shared"):
+        folder.mkdir()
+        (folder / "d.csv").write_bytes(OWN)
+    (course.release(NAME) / "data").symlink_to(course.root / "shared")
+    build(course, NAME)
+    shutil.rmtree(course.source(NAME) / "data")
+    build(course, NAME)
+    assert files_in(course.root / "shared") == {"d.csv": OWN}
+
+
+def test_no_table_takes_the_place_of_the_gradebook(course):
+    assert "will not do" in nbgrader(course, "export", "--to", "gradebook.db", status=1)
+    assert set_aside(course) == {}
+
+
 def test_a_hand_written_solution_stays_where_it_is(course):
     shutil.rmtree(course.solutions(NAME))
     own = {f"{NAME}.ipynb": json.dumps(solved()).encode(), "reference.py": OWN, "notes.md": OWN}

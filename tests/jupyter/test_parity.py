@@ -72,6 +72,13 @@ FULL = {
 }
 
 
+SOURCE_EDITS = {
+    "tests": ("double(2) == 4", "double(3) == 6"),
+    "given": ("import sys, warnings", "import sys"),
+    "points": ('"points": 1', '"points": 0.5'),
+}
+
+
 def hand_in(course, student, name, notebook, **answers):
     released = (course.release(name) / f"{notebook}.ipynb").read_bytes()
     cells = {key if key == "why" else f"{key}-answer": text for key, text in answers.items()}
@@ -229,16 +236,21 @@ class TestAnAssignmentOfOurOwn:
             with gradebook(course) as book:
                 assert not book.find_submission("sums", "right").needs_manual_grade
 
-    @pytest.mark.parametrize("what", ["work", "tests"])
+    @pytest.mark.parametrize("what", ["work", "file", "tests", "given", "points", "penalty"])
     def test_an_adopted_mark_that_was_stale_does_not_go_out(self, both, what):
         course = adopt(shutil.copytree(both[0], both[0].with_name(f"stale-{what}")))
         with gradebook(course) as book:
+            if what == "penalty":  # as given with an option on the command line
+                notebook = book.find_submission_notebook("first", "sums", "wrong")
+                notebook.late_submission_penalty = 1
             book.find_grade("plot", "first", "sums", "wrong").manual_score = 0
             book.db.commit()
         if what == "work":
             hand_in(course, "wrong", "sums", "first", double=RIGHT)
-        else:
-            edit_source(course, "first.ipynb", "double(2) == 4", "double(3) == 6", "sums")
+        elif what == "file":
+            submit(course, "wrong", "sums", b"1,2", "own.csv")
+        elif what in SOURCE_EDITS:
+            edit_source(course, "first.ipynb", *SOURCE_EDITS[what], "sums")
         assert exported(course)["sums", "wrong"]["status"] == "not graded yet"
 
 

@@ -162,6 +162,39 @@ def test_the_preview_copy_is_not_what_is_released(course, visit):
     assert files_in(course.root / "exchange" / course.id / "outbound" / NAME) == blank
 
 
+def test_a_restored_backup_is_marked_on_its_own_notebook(course, visit):
+    submit(course, "eve", NAME, WRONG)
+    grade_class(course)
+    address, backup = marking_page(visit, course, "eve").url, course.gradebook.read_bytes()
+    submit(course, "eve", NAME, solved())
+    grade_class(course)
+    course.gradebook.rename(course.root / "newer.db")
+    course.gradebook.write_bytes(backup)
+    submit(course, "eve", NAME, WRONG)
+    page = visit(address.partition("formgrader/")[2])
+    expect(page.locator("body")).to_contain_text("is not the one that was graded")
+    grade_class(course)
+    enter(marking_page(visit, course, "eve"), "input#predict", "1")
+    assert exported_rows(course)["eve"]["total"] == "9"
+
+
+def test_two_courses_on_one_server_keep_their_own_gradebooks(course, visit):
+    submit(course, "fay", NAME, WRONG)
+    grade_class(course)
+    due(course, NAME, "none")
+    marking_page(visit, course, "fay")
+    other = make_course(course.root / "other", NAME)
+    try:
+        page = visit("../formgrader?path=other")
+        page.locator("td.edit a").click()
+        page.locator("input.modal-duedate").fill("2026-01-09T23:59")
+        page.locator("button.save").click()
+        expect(page.locator("td.duedate")).to_contain_text("2026-01-09")
+    finally:
+        visit("../formgrader")
+    assert due(other, NAME).deadlines.due and not due(course, NAME).deadlines.due
+
+
 def test_a_refusal_is_one_line(course, visit, tmp_path):
     submit(course, "dee", NAME, b"")
     page = visit(f"manage_submissions/{NAME}")

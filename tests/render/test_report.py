@@ -138,14 +138,14 @@ def test_the_terminal_says_where_it_is_and_no_student_gets_it(graded):
 
 def test_marks_that_a_person_gave_or_has_yet_to_give(graded):
     course, _, people = graded
-    review = Review(NAME, "output_error", False, "")
+    review = Review(NAME, "output_error", False, "", "The answer has changed")
     forgiven = replace(with_first_mark(people["sample-02"], manual=2), reviews=(review,))
     waiting = replace(with_first_mark(people["sample-04"], auto=None), status=Status.AWAITING)
     lateness = Lateness(datetime(2026, 3, 9), least=25 * 3600 + 1)
     late = replace(people["sample-01"], lateness=lateness, penalty=2.5)
     html = page_for(course, [late, forgiven, waiting])
     needs = text(html, "needs")
-    assert re.search(r"Answer changed under your mark 1 [^(]*\(sample-02\) : output_error", needs)
+    assert re.search(r"Changed under your mark 1 [^(]*\(sample-02\) : output_error", needs)
     assert re.search(r"Awaiting a mark 1 [^(]*\(sample-04\) : output_error", needs)
     assert "(sample-01) : by 1 d 1 h 1 min, 2.5 taken off" in needs
     assert "2 passed, 1 awaiting a mark 100%" in text(html, "exercises")
