@@ -157,9 +157,10 @@ def read_source(course: Course, name: str) -> Source:
     checks = files.pop(CHECKS, None)
     withheld = {}
     if checks is not None:
-        for file, content in archives.read_own_folder(folder, archives.is_hidden).items():
-            if file not in files and not file.endswith((CHECKS, ".ipynb", ".pyc", "~")):
-                withheld[file] = content
+        for entry in archives.walk(folder, archives.is_hidden, trusted=True):
+            is_data = not (entry.refused or entry.path.endswith((CHECKS, ".ipynb", ".pyc", "~")))
+            if is_data and entry.path not in files:
+                withheld[entry.path] = entry.read()
     notebooks = {}
     for file, content in files.items():
         if file.endswith(".ipynb") and "/" not in file:

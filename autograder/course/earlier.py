@@ -17,7 +17,7 @@ from autograder.compare.status import Status
 from autograder.course import results
 from autograder.course.deadlines import Deadlines, read_timestamp
 from autograder.course.freshness import STOCK, UNREAD, Conditions, read_work
-from autograder.course.gradebook import Gradebook
+from autograder.course.gradebook import OF_ASSIGNMENT, Gradebook
 from autograder.course.mirror import NO_RESPONSE
 from autograder.course.outputs import file_checksum
 from autograder.course.submissions import StoredResult, Submission, read_submissions
@@ -56,8 +56,7 @@ def take_over(book: Gradebook, source: Source, outline: Outline) -> None:
 
 def _without_result(book: Gradebook, name: str) -> set[str]:
     """The students who were graded before, and have no stored result."""
-    query = """SELECT student_id FROM submitted_assignment
-               WHERE assignment_id = (SELECT id FROM assignment WHERE name = ?)"""
+    query = f"SELECT student_id FROM submitted_assignment WHERE {OF_ASSIGNMENT}"
     graded = {student for (student,) in book.rows(query, name)}
     query = "SELECT student_id FROM set16_result WHERE assignment = ?"
     done = {student for (student,) in book.rows(query, name)}

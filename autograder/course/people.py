@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from autograder.course import register
-from autograder.course.gradebook import Gradebook, Student
+from autograder.course.gradebook import OF_ASSIGNMENT, Gradebook, Student
 from autograder.course.identity import Person
 from autograder.course.submissions import read_submissions
 from autograder.disk import printable
@@ -98,8 +98,7 @@ def _reassign_in(book: Gradebook, name: str, moves: Mapping[str, str]) -> None:
 def _move_submission(book: Gradebook, name: str, old: str, new: str) -> None:
     book.put("student", {"id": new})
     book.execute(
-        """UPDATE submitted_assignment SET student_id = ? WHERE student_id = ?
-           AND assignment_id = (SELECT id FROM assignment WHERE name = ?)""",
+        f"UPDATE submitted_assignment SET student_id = ? WHERE student_id = ? AND {OF_ASSIGNMENT}",
         new,
         old,
         name,

@@ -174,8 +174,11 @@ class Store:
 
     def changes(self, grades: Mapping[str, Grade]) -> list[Change]:
         """What regrades have changed since `forget_changes`."""
+        regrades = results.unreported_regrades(self.book, self.name)
+        if not regrades:
+            return []
         changes, submissions = [], self.submissions()
-        for student, regrade in sorted(results.unreported_regrades(self.book, self.name).items()):
+        for student, regrade in sorted(regrades.items()):
             submission, grade = submissions[student], grades.get(student)
             result = submission.stored.result
             if not (grade and result):
