@@ -1,8 +1,11 @@
 """A course's folders and settings, as its nbgrader_config.py has them."""
 
+import contextlib
 import dataclasses
 import functools
 import itertools
+import sys
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
@@ -16,6 +19,9 @@ from autograder.limits import Limits
 CONFIG = "nbgrader_config.py"
 NBGRADER_STEPS = ("source", "release", "submitted", "autograded", "feedback")
 USUAL_STRUCTURE = "{nbgrader_step}/{student_id}/{assignment_id}"
+TIMEOUT_SECTIONS = ("Execute", "ExecutePreprocessor", "NotebookClient")
+NO_TIMEOUT = 3600  # seconds, in the place of none
+TIMEOUTS_IN_ALL = 15  # for a notebook, as with the default limits
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,7 +36,8 @@ class Course:
             advice = _advice_outside_a_course(folder)
             raise Refusal(f"This folder is not a course: it has no {CONFIG}. {advice}")
         try:
-            config = PyFileConfigLoader(CONFIG, str(folder)).load_config()
+            with _importing_from(folder):
+                config = PyFileConfigLoader(CONFIG, str(folder)).load_config()
         except Exception as error:
             raise Refusal(f"{CONFIG} does not run: {type(error).__name__}: {error}") from None
         return cls(Path(config.CourseDirectory.get("root", folder)).resolve(), config)
@@ -108,6 +115,41 @@ class Course:
             )
         return self.root / url.removeprefix("sqlite:///")
 
+    def private_folders(self) -> list[Path]:
+        """All that hold solutions, students' work or marks."""
+        exchange = self.setting("Exchange", "root", "exchange")
+        others = [self.root / name for name in (exchange, "set-aside", ".git")]
+        folders = [folder for folder in self._folders.values() if folder != self.root]
+        return [*folders, *others, self.gradebook]
+
+    def shared_folders(self) -> list[Path]:
+        """Those that notebooks may read."""
+        names = self.setting("Set16", "shared_folders", [])
+        if not (isinstance(names, list | tuple) and all(isinstance(n, str | Path) for n in names)):
+            raise Refusal(f'{CONFIG}: Set16.shared_folders must be a list, as in ["/srv/data"].')
+        folders = [(self.root / Path(name).expanduser()).resolve() for name in names]
+        for folder in folders:
+            if not folder.is_dir():
+                raise Refusal(f"{CONFIG}: Set16.shared_folders has {folder}, which is no folder.")
+        return folders
+
+    def _limits_by_timeout(self) -> dict[str, float]:
+        """Stock nbgrader has one limit, on a cell. Each of these sections inherits the next's."""
+        for section in TIMEOUT_SECTIONS:
+            if "timeout" in self.config[section]:
+                seconds = self.config[section].timeout
+                if not isinstance(seconds, int | float | None):
+                    raise Refusal(f"{CONFIG}: {section}.timeout must be a number, or None.")
+                if seconds is None or seconds <= 0:
+                    seconds = NO_TIMEOUT
+                in_all = max(Limits.notebook_seconds, TIMEOUTS_IN_ALL * seconds)
+                return dict(cell_seconds=seconds, exercise_seconds=seconds, notebook_seconds=in_all)
+        return {}
+
+    @property
+    def own_limits(self) -> dict[str, float]:
+        return {**self._limits_by_timeout(), **self.config.Limits}
+
     @functools.cached_property
     def limits(self) -> Limits:
         known = [field.name for field in dataclasses.fields(Limits)]
@@ -118,7 +160,7 @@ class Course:
                 )
             if not isinstance(value, int | float) or not 0 < value < 1e9:
                 raise Refusal(f"{CONFIG}: Limits.{name} must be a positive number, not {value!r}.")
-        return Limits(**self.config.Limits)
+        return Limits(**self.own_limits)
 
     def assignments(self) -> list[str]:
         names = sorted({path.parent.name for path in self.source().glob("[!.]*/*.ipynb")})
@@ -146,6 +188,16 @@ class Course:
                 folder = self.submitted(printable(student))
                 raise Refusal(f"The name of the folder {folder} is not UTF-8 text. Rename it.")
         return students
+
+
+@contextlib.contextmanager
+def _importing_from(folder: Path) -> Iterator[None]:
+    """nbgrader lets a config file import a module beside it."""
+    sys.path.append(str(folder))
+    try:
+        yield
+    finally:
+        sys.path.remove(str(folder))
 
 
 def _advice_outside_a_course(folder: Path) -> str:

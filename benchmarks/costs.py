@@ -13,7 +13,8 @@ from unittest import mock
 import distributed
 
 from autograder.engine.cluster import on_cluster
-from autograder.engine.grade import Job, grade
+from autograder.engine.grade import grade
+from autograder.engine.job import Job
 from autograder.notebook.submission import read_submission
 from autograder.operations import grade as grading
 from autograder.operations.start import demo_assignments

@@ -49,7 +49,7 @@ COEFFICIENTS = "np.concatenate([model.intercept_, model.coef_[0]])"
 fit_glm.mistake(
     "The default penalty is still on",
     "Your slopes are shrunk toward zero. The penalty's strength is 1 over `C`: which `C` makes it vanish?",
-    {"C=1e10, tol=1e-8": ""},
+    {"**no_penalty, tol=1e-8": ""},
 )
 for edit in ({COEFFICIENTS: "model.coef_[0]"}, {COEFFICIENTS: "model.coef_[0]", "tol=1e-8": "fit_intercept=False"}):
     fit_glm.mistake(
@@ -75,7 +75,7 @@ fit_glm.mistake(
 fit_glm.mistake(
     "C is set to zero",
     "The penalty's strength is 1 over `C`, so a small `C` is a strong penalty. Go the other way.",
-    {"C=1e10": "C=0"},
+    {"**no_penalty": "C=0"},
 )
 for join in ("np.array", "np.concatenate"):
     fit_glm.mistake(
@@ -83,8 +83,8 @@ for join in ("np.array", "np.concatenate"):
         "`intercept_` is a vector, but `coef_` is a matrix with one row. `np.append` flattens both, like R's `c`.",
         {COEFFICIENTS: f"{join}([model.intercept_, model.coef_])"},
     )
-fit_glm.also_right("the default stopping rule", {"C=1e10, tol=1e-8": "C=1e6"})
-fit_glm.also_right("an infinite C, as a list", {"1e10": "np.inf", COEFFICIENTS: "[*model.intercept_, *model.coef_[0]]"})
+fit_glm.also_right("the default stopping rule", {"**no_penalty, tol=1e-8": "C=1e6"})
+fit_glm.also_right("an infinite C, as a list", {"**no_penalty": "C=np.inf", COEFFICIENTS: "[*model.intercept_, *model.coef_[0]]"})
 fit_glm.also_right(
     "Newton's method, as a column",
     """

@@ -14,12 +14,14 @@ from autograder.compare.diagnosis import Verdict
 from autograder.compare.status import Status
 from autograder.compare.values import Failure
 from autograder.engine.examiner import Examiner
-from autograder.engine.grade import Job, grade
-from autograder.limits import Limits
+from autograder.engine.grade import grade
+from autograder.engine.job import Job
 from autograder.notebook.code import analyse
 from autograder.sandbox.confine import mode_for_own_code
 from autograder.sandbox.kernel import Kernel
+from autograder.sandbox.reach import reach_of
 from autograder.sandbox.session import Died
+from autograder.settings import Course
 
 SEEDS_AT_ONCE = 20  # All variants of an exercise share the reference's work on these.
 # Runs in the child, and gives as plain data what `check` would put into words.
@@ -41,10 +43,10 @@ class Claim:
 
 
 class Proof:
-    def __init__(self, build: Build, limits: Limits) -> None:
+    def __init__(self, build: Build, course: Course) -> None:
         self.build = build
         self.assignment = build.assignment
-        self.job = Job(build.assignment, limits, mode_for_own_code())
+        self.job = Job(build.assignment, course.limits, mode_for_own_code(), reach_of(course))
 
     @property
     def checks(self) -> Checks:

@@ -2,30 +2,28 @@
 
 from dataclasses import replace
 
-from autograder.assignment.model import Assignment
 from autograder.assignment.reference import unmarked
+from autograder.engine.job import Job
 from autograder.errors import Refusal
-from autograder.limits import Limits
 from autograder.notebook.cells import Output
 from autograder.notebook.lesson import Lesson
 from autograder.render import ipynb
-from autograder.sandbox.confine import mode_for_own_code
 from autograder.sandbox.kernel import Kernel
-from autograder.sandbox.session import Died, Setup
+from autograder.sandbox.session import Died
 
 GENERATED = "set16_worked"  # in its metadata
 
 
-def worked_notebook(assignment: Assignment, lesson: Lesson, where: str, limits: Limits) -> bytes:
+def worked_notebook(job: Job, lesson: Lesson, where: str) -> bytes:
+    assignment, limits = job.assignment, job.limits
     patient = replace(limits, notebook_seconds=10 * limits.notebook_seconds)
     cells = []
-    with Kernel(
-        Setup(assignment.files, assignment.imports, patient, mode_for_own_code())
-    ) as kernel:
+    files = assignment.files_for("\n".join(cell.solution for cell in lesson.cells), solved=True)
+    with Kernel(replace(job, limits=patient).setup(files)) as kernel:
         for number, cell in enumerate(lesson.cells, 1):
             source, place = unmarked(cell.solution), f"{where}, cell {number} ({cell.label})"
             outputs: tuple[Output, ...] = ()
-            if cell.kind == "code":
+            if cell.is_to_run:
                 try:
                     ran = kernel.run(source, limits.notebook_seconds)
                 except Died as death:

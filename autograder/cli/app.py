@@ -104,11 +104,10 @@ def new(name: Name) -> None:
 @app.command()
 def build(name: AnyName = None) -> None:
     """Turn assignments/ into release/, solutions/ and the gradebook."""
-    from autograder.cli import authoring
+    from autograder.cli import authoring, terminal
 
     course, names = _assignments(name)
-    for each in names:
-        authoring.show_build(course, each)
+    terminal.for_each(names, lambda each: authoring.show_build(course, each))
 
 
 @app.command()
@@ -124,10 +123,10 @@ def verify(
     The solution gets full marks and the blank none, each mistake is named, and each right variant
     is accepted.
     """
-    from autograder.cli import authoring
+    from autograder.cli import authoring, terminal
 
     course, names = _assignments(name)
-    sound = [authoring.show_verify(course, each, seeds, jobs) for each in names]
+    sound = terminal.for_each(names, lambda each: authoring.show_verify(course, each, seeds, jobs))
     raise typer.Exit(not all(sound))
 
 
@@ -237,6 +236,23 @@ def grade(
         options = Options(mode, mapper, force, dry_run, progress=progress)
         finished = grading.show_grade(course, names, options)
     raise typer.Exit(not finished)
+
+
+@app.command()
+def accept(
+    name: Name,
+    student: Annotated[
+        list[str] | None, Option(metavar="ID", help="Only this student's. May be repeated.")
+    ] = None,
+    undo: Annotated[bool, Option("--undo", help="Hold the work again.")] = False,
+) -> None:
+    """Let held marks count as they stand.
+
+    A mark is held when the grader may be the reason why it was lost. `grade` lists the causes.
+    """
+    from autograder.cli import grading
+
+    grading.show_accept(*_assignment(name), student or [], undo)
 
 
 @app.command()

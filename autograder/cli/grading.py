@@ -1,18 +1,28 @@
-"""`set16 grade`."""
+"""`set16 grade` and `accept`."""
 
 import statistics
 import time
 from collections.abc import Sequence
+from dataclasses import replace
 
 from rich import box
 from rich.table import Table
 
-from autograder.cli.terminal import console, near, say
+from autograder.cli.terminal import console, near, refuse_together, say, say_list
 from autograder.compare.status import Status
 from autograder.course.grades import Grade
 from autograder.disk import printable
+from autograder.errors import Refusal
+from autograder.operations.accept import accept
 from autograder.operations.grade import Batch, Options, grade
-from autograder.render.wording import count, describe_change, final_mark, number, problems
+from autograder.render.wording import (
+    count,
+    describe_change,
+    final_mark,
+    held_work,
+    number,
+    problems,
+)
 from autograder.sandbox.confine import Mode
 from autograder.settings import Course
 
@@ -22,13 +32,23 @@ MOST_ROWS = 100
 def show_grade(course: Course, names: Sequence[str], options: Options) -> bool:
     """Tells whether the batch was finished, with no fault of the grader's."""
     began = time.monotonic()
-    batches = grade(course, names, options)
+    refusals: list[Refusal] = []
+    batches = grade(course, names, replace(options, refused=refusals.append))
     if batches:
         show_batches(course, batches, options.mode, time.monotonic() - began, options.dry_run)
-    else:
+    elif not refusals:
         where = near(course.submitted("STUDENT", names[0] if len(names) == 1 else "ASSIGNMENT"))
         say(f"There is nothing to grade. Take work in with `set16 collect`, or put it in {where}.")
+    refuse_together(refusals)
     return not any(batch.faults for batch in batches)
+
+
+def show_accept(course: Course, name: str, students: Sequence[str], undo: bool) -> None:
+    changed = accept(course, name, students, undo)
+    if not changed:
+        say(f"{name}: nothing {'had been accepted' if undo else 'is held'}.")
+    lines = [f"{item.student.id}: {final_mark(item)}" for item in changed]
+    say_list("Held again" if undo else "Accepted as it stands", lines, separator="\n  ")
 
 
 def show_batches(
@@ -40,6 +60,8 @@ def show_batches(
         for item in batch.grades:
             for line in problems(batch.name, item):
                 say(line, "red" if item.fault or item.status is Status.UNGRADABLE else "yellow")
+        for line in held_work(batch.name, batch.grades):
+            say(line, "yellow")
 
     ran = sum(batch.ran for batch in batches)
     summary = f"Graded {count(ran, 'submission')}, {mode}, in {seconds:.1f} s"

@@ -1,14 +1,17 @@
 """Output to the terminal. Text is printed as it is: no markup is read, no control code passes."""
 
 import contextlib
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection, Iterator, Sequence
 from pathlib import Path
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress
 
 from autograder.disk import printable
+from autograder.errors import Refusal
 
+T = TypeVar("T")
 MOST_LISTED = 200
 console = Console(markup=False, highlight=False, emoji=False)
 
@@ -25,6 +28,23 @@ def say_list(title: str, items: Collection[str], style: str = "", separator: str
         shown.append(f"and {len(items) - MOST_LISTED} more")
     start = separator if "\n" in separator else " "
     say(f"{title} ({len(items)}):{start}{separator.join(shown)}", style)
+
+
+def refuse_together(refusals: Sequence[Refusal]) -> None:
+    """One assignment's trouble does not stop the others, so it is told at the end."""
+    if refusals:
+        raise Refusal("\nset16: ".join(dict.fromkeys(map(str, refusals))))
+
+
+def for_each(names: Sequence[str], action: Callable[[str], T]) -> list[T]:
+    results, refusals = [], []
+    for name in names:
+        try:
+            results.append(action(name))
+        except Refusal as refusal:
+            refusals.append(refusal)
+    refuse_together(refusals)
+    return results
 
 
 def near(path: Path) -> str:

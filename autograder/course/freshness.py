@@ -11,7 +11,6 @@ from autograder.disk import Files, digest
 from autograder.engine.result import Result
 from autograder.errors import GraderFault, Ungradable
 from autograder.notebook.submission import read_submission
-from autograder.sandbox.confine import library_folders
 from autograder.settings import Course
 
 STOCK = "stock nbgrader"  # in place of a mode, for the marks that a course was adopted with
@@ -42,7 +41,7 @@ def installed(libraries: Iterable[str]) -> dict[str, str]:
     """For each library, a text that changes when it is installed or upgraded. None is imported."""
     stamps = {}
     for library in libraries:
-        spec = PathFinder.find_spec(library, [str(folder) for folder in library_folders()])
+        spec = PathFinder.find_spec(library)
         if spec is None:
             stamps[library] = ""
         else:

@@ -29,6 +29,8 @@ OWN_TABLES = (
     """set16_change (assignment TEXT, student_id TEXT, change TEXT NOT NULL,
                      PRIMARY KEY (assignment, student_id))""",
     "set16_extension (submission_id TEXT PRIMARY KEY, written TEXT)",
+    """set16_accepted (assignment TEXT, student_id TEXT, work TEXT, cause TEXT,
+                       PRIMARY KEY (assignment, student_id, work, cause))""",
     "set16_review (row_id TEXT PRIMARY KEY, answer TEXT NOT NULL, given TEXT NOT NULL)",
 )
 # In submitted/. It tells the gradebook that the work was graded with from a new, empty one.

@@ -56,6 +56,10 @@ class Grade:
         return self.so_far if self.status is Status.GRADED else None
 
     @property
+    def held(self) -> list[Mark]:
+        return [mark for mark in self.marks if mark.is_held]
+
+    @property
     def is_marked(self) -> bool:
         return self.status in (Status.GRADED, Status.AWAITING)
 
@@ -121,12 +125,7 @@ def with_result(
         blank = Grade(grade.student, result.status, grade.maximum, result.cause)
         return replace(blank, lateness=grade.lateness, fault=grade.fault)
 
-    marks = []
-    for mark in result.marks:
-        row = submission.grades.get(mark.key)
-        if row and row.given:
-            mark = replace(mark, manual=row.manual, extra=row.extra)
-        marks.append(mark)
+    marks = [submission.with_given(mark) for mark in result.marks]
     comments, reviews = {}, []
     for key, given in submission.given_by_hand():
         is_comment = not isinstance(given, GradeRow)

@@ -91,7 +91,7 @@ class Mirror:
             row = submission.grades.get(mark.key)
             if row is None:  # The cell has been removed since.
                 continue
-            auto = mark.auto
+            auto = None if submission.with_given(mark).hold else mark.auto
             if auto is None and not mark.points and row.extra:
                 auto = 0.0  # nbgrader counts extra credit only on top of a score.
             awaits = auto is None and row.manual is None and mark.points > 0

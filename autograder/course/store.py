@@ -1,7 +1,7 @@
 """One assignment's marks. Every command, page and export reads and writes them through here."""
 
 import contextlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -45,7 +45,9 @@ class Change:
 
 def _automatic_marks(result: Result) -> tuple[Status, dict[tuple[str, str], object]]:
     worth_points = [mark for mark in result.marks if mark.points]
-    return result.status, {mark.key: (mark.auto, mark.points) for mark in worth_points}
+    return result.status, {
+        mark.key: (mark.auto, mark.points, not mark.hold) for mark in worth_points
+    }
 
 
 class Store:
@@ -171,6 +173,18 @@ class Store:
     def resolve(self, row_id: str) -> None:
         """A person has entered or confirmed this grade or comment."""
         results.close_review(self.book, row_id)
+
+    def accept(self, student: str, causes: Iterable[str]) -> None:
+        """The marks that are held for these causes count as they stand, for this very work."""
+        key = (self.name, student, self.conditions(student).work)
+        for cause in causes:
+            self.book.execute(
+                "INSERT OR IGNORE INTO set16_accepted VALUES (?, ?, ?, ?)", *key, cause
+            )
+
+    def undo_accepting(self, student: str) -> None:
+        statement = "DELETE FROM set16_accepted WHERE assignment = ? AND student_id = ?"
+        self.book.execute(statement, self.name, student)
 
     def changes(self, grades: Mapping[str, Grade]) -> list[Change]:
         """What regrades have changed since `forget_changes`."""

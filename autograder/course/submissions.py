@@ -1,7 +1,7 @@
 """Reads all that the gradebook holds on an assignment's submissions."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from typing import Any
 
@@ -10,7 +10,7 @@ from pydantic import TypeAdapter, ValidationError
 from autograder.assignment.outline import CellKey
 from autograder.course.freshness import Conditions
 from autograder.course.gradebook import EPOCH, Gradebook, read_time
-from autograder.engine.result import Result
+from autograder.engine.result import Mark, Result
 
 
 @dataclass(frozen=True)
@@ -67,6 +67,21 @@ class Submission:
     # By the id of a grade or comment: the answer that it was given on, where that has changed.
     reviews: dict[str, str] = field(default_factory=dict)
     settled_reviews: list[str] = field(default_factory=list)  # A person has dealt with them.
+    # Holds that the instructor has waived, each as a digest of the work and a cause.
+    accepted: set[tuple[str, str]] = field(default_factory=set)
+
+    def with_given(self, mark: Mark) -> Mark:
+        """An automatic mark, with the instructor's part in it."""
+        row = self.grades.get(mark.key)
+        if row and row.given:
+            mark = replace(mark, manual=row.manual, extra=row.extra)
+        if mark.hold and (self.stored.conditions.work, mark.hold.cause) in self.accepted:
+            mark = replace(mark, hold=None)
+        return mark
+
+    def is_held(self) -> bool:
+        marks = self.stored.result.marks if self.stored.result else ()
+        return any(mark.hold and self.with_given(mark).is_held for mark in marks)
 
     @property
     def penalty(self) -> float:
@@ -106,6 +121,9 @@ def read_submissions(
     query = f"SELECT student_id, stored FROM set16_result WHERE assignment = ? {only}"
     for who, text in book.rows(query, *values):
         found[who].stored = _parse(text)
+    query = f"SELECT student_id, work, cause FROM set16_accepted WHERE assignment = ? {only}"
+    for who, work, cause in book.rows(query, *values):
+        found[who].accepted.add((work, cause))
 
     for who, row_id, timestamp, extension in select("s.id, timestamp, extension", SUBMISSIONS):
         found[who].id = row_id

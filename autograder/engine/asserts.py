@@ -1,11 +1,21 @@
 """Marks an assert cell of an ordinary nbgrader assignment from what came of running it."""
 
+import ast
 import builtins
+import math
+import re
+from collections.abc import Callable, Iterable, Iterator
 
 from autograder.compare.diagnosis import Verdict
 from autograder.compare.status import Status
+from autograder.engine.result import Hold
+from autograder.notebook.code import analyse
 from autograder.notebook.lesson import LessonCell
 from autograder.sandbox.protocol import CellError, CellRun
+
+# The same cell in the solution's own run, if that reached its end. It is made only when needed.
+Model = Callable[[], CellRun | None]
+Outcome = tuple[float | None, Verdict, Hold | None]
 
 
 def describe(error: CellError, saw_hidden_test: bool) -> str:
@@ -30,17 +40,96 @@ def _verdict_on_error(test: LessonCell, error: CellError, saw_hidden_test: bool)
     return Verdict(Status.FAILED, f"A test {raised}")
 
 
-def mark(test: LessonCell, ran: CellRun, saw_hidden_test: bool) -> tuple[float | None, Verdict]:
-    points = test.points or 0.0
-    if ran.error:
-        return 0.0, _verdict_on_error(test, ran.error, saw_hidden_test)
+def _is_assertion(node: ast.AST) -> bool:
+    if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+        return bool(re.search("assert|check|test", ast.unparse(node.value.func), re.IGNORECASE))
+    return isinstance(node, ast.Assert | ast.Raise)
+
+
+def _outside_assertions(node: ast.AST) -> Iterator[ast.AST]:
+    yield node
+    if not _is_assertion(node):
+        for inner in ast.iter_child_nodes(node):
+            yield from _outside_assertions(inner)
+
+
+def _value(ran: CellRun) -> float | None:
+    return 0.0 if ran.is_false else ran.number
+
+
+def _names(nodes: Iterable[ast.AST]) -> set[str]:
+    return {inner.id for node in nodes for inner in ast.walk(node) if isinstance(inner, ast.Name)}
+
+
+def _only_displays(test: LessonCell, ran: CellRun, model: CellRun) -> bool:
+    """Whether a test's last value is no score, given that the solution's is not full marks.
+
+    It may instead be the score of a test that has a fault, so this takes further signs.
+    """
+    statements = [statement.node for statement in analyse(test.full_source).statements]
+    nodes = [node for statement in statements for node in _outside_assertions(statement)]
+    assertions = [node for node in nodes if _is_assertion(node) and node is not statements[-1]]
+    ours, theirs = _value(model), _value(ran)
+    if ours is None:
+        return bool(assertions) and not ran.is_false
+    is_alike = bool(ours and theirs and math.isclose(ours, theirs, rel_tol=1e-6))
+    if is_alike and ours > (test.points or 0):
+        return True
+    if not assertions or any(isinstance(node, ast.Try) for node in nodes):
+        return is_alike and model.is_numpys and not _keeps_score(nodes)
+    if model.is_numpys:  # Stock nbgrader reads no score from a numpy number.
+        return True
+    is_asserted = _names(statements[-1:]) <= _names(assertions) | vars(builtins).keys()
+    return (is_asserted or is_alike) and not _keeps_score(nodes)
+
+
+def _keeps_score(nodes: list[ast.AST]) -> bool:
+    return any(isinstance(node, ast.Try | ast.Compare | ast.If) for node in nodes)
+
+
+def _score(test: LessonCell, ran: CellRun, value: float) -> tuple[float | None, Verdict]:
     if ran.is_false:
         return 0.0, Verdict(Status.FAILED, "The test's last line is False.")
-    if ran.number is None or ran.number == points:
-        return points, Verdict(Status.PASSED)
-    if ran.number > points:
-        detail = f"The test gave more than its {points:g} points, so a person has to mark it."
+    if value > (test.points or 0):
+        detail = f"The test gave more than its {test.points:g} points, so a person has to mark it."
         return None, Verdict(Status.AWAITING, detail)
-    if ran.number > 0:
-        return ran.number, Verdict(Status.PARTLY_RIGHT, "Some of the tests passed.")
+    if value > 0:
+        return value, Verdict(Status.PARTLY_RIGHT, "Some of the tests passed.")
     return 0.0, Verdict(Status.FAILED, "The test gave no credit.")
+
+
+def _by_last_line(test: LessonCell, ran: CellRun, model: Model) -> Outcome:
+    points, value = test.points or 0.0, _value(ran)
+    if value is None or (math.isclose(value, points) and not ran.is_false):
+        return points, Verdict(Status.PASSED), None
+    ours, hold = model(), None
+    if ours and not math.isclose(_value(ours) or 0, points):
+        if _only_displays(test, ran, ours):
+            return points, Verdict(Status.PASSED), None
+        if (its_value := _value(ours)) is not None:
+            hold = Hold(
+                f"The last line of `{test.grade_id}` gives the solution itself "
+                f"{its_value:g} of {points:g}.",
+                "If that is no score, end the line with `;`. Or else mend the test. Grade again.",
+            )
+    return *_score(test, ran, value), hold
+
+
+def _complaints(ran: CellRun) -> set[str]:
+    return {re.sub(r"\d[\d.e-]*", "", complaint.text) for complaint in ran.complaints}
+
+
+def mark(test: LessonCell, ran: CellRun, model: Model, saw_hidden_test: bool) -> Outcome:
+    if ran.error:
+        return 0.0, _verdict_on_error(test, ran.error, saw_hidden_test), None
+    # nbgrader fails a cell that writes to stderr, and so a test may report in that way.
+    reported = Verdict(Status.FAILED, "A test reported an error.")
+    if any(complaint.is_conditional for complaint in ran.complaints):
+        return 0.0, reported, None
+    if ran.complaints and (ours := model()) and _complaints(ran) - _complaints(ours):
+        hold = Hold(
+            f"`{test.grade_id}` writes to stderr for the solution too, but in other words.",
+            "Have the test fail by an assert, and grade again; or mark it by hand in Formgrader.",
+        )
+        return 0.0, reported, hold if ours.complaints else None
+    return _by_last_line(test, ran, model)

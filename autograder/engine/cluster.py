@@ -12,7 +12,8 @@ from typing import Any
 
 from autograder.disk import Files, checksum, printable
 from autograder.engine import pool, scheduler, worker
-from autograder.engine.grade import Job, result_of_error
+from autograder.engine.grade import result_of_error
+from autograder.engine.job import Job
 from autograder.engine.result import Result
 from autograder.errors import GraderFault, Refusal
 from autograder.sandbox.confine import Mode
@@ -150,7 +151,8 @@ class _Cluster:
         import distributed
 
         self.job, self.holders = job, set()
-        self.ticket = checksum(repr((job.assignment.fingerprint, job.limits, job.mode)).encode())
+        parts = (job.assignment.fingerprint, job.limits, job.mode, job.reach)
+        self.ticket = checksum(repr(parts).encode())
         wait = functools.partial(self._patiently, distributed.wait)
         remaining = iter(work)
         handed_back: list[Work] = []

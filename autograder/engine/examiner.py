@@ -1,8 +1,8 @@
 """Judges a notebook's answers against the hidden checks, which stay on this side of the channel."""
 
 import functools
-from collections.abc import Sequence
-from dataclasses import replace
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from autograder.assignment.checks import Checks, Draw
@@ -13,53 +13,122 @@ from autograder.compare.diagnosis import Verdict, judge
 from autograder.compare.status import Status
 from autograder.compare.values import Failure, show
 from autograder.disk import checksum
+from autograder.engine.lending import Borrowed, Lender
+from autograder.notebook.code import analyse
 from autograder.sandbox.kernel import Kernel
+from autograder.sandbox.protocol import Obstacle
 from autograder.sandbox.session import Died, Session
+
+
+@dataclass(frozen=True)
+class Supports:
+    """The student's functions on which an answer rests."""
+
+    functions: set[str] = field(default_factory=set)
+    rebound: set[str] = field(default_factory=set)  # answers that were set again below their test
 
 
 class Examiner:
     """Examines one notebook's exercises, in the order of the lesson.
 
-    After a wrong function, later ones borrow the reference's. Those get the student's arguments,
-    however large, so they too run confined, in `lender`.
+    A slip costs once: after a wrong function, later ones borrow the reference's.
     """
 
     def __init__(self, checks: Checks, kernel: Kernel, lender: Kernel) -> None:
         self.checks = checks
+        self.obstacles: list[Obstacle] = []  # that the last exercise met
         self._kernel = kernel
-        self._lender = lender
-        self._lender_is_ready = False
+        self._lender = Lender(checks, lender)
         self._seconds = kernel.limits.exercise_seconds
+        self._examined: list[str] = []  # functions
         self._wrong: list[str] = []
         self._fatal: set[str] = set()  # functions that killed the child
-        self._lent: set[str] = set()  # to the exercise at hand
+        self._failed_with: dict[str, Draw] = {}  # by helper, the first failure that rests on it
+        self._mends: dict[str, str | None] = {}  # by helper, the given function that mends that
+        self._met_habits = False
 
-    def examine(self, draw: Draw) -> Verdict:
-        exercise = draw.exercise
-        self._lent = set()
+    def examine(self, draw: Draw, supports: Callable[[], Supports] = Supports) -> Verdict:
+        exercise, self.obstacles = draw.exercise, []
+        self._lender.asked = set()
         verdict = self._judge(draw, self._to_borrow(exercise))
-        if verdict.status is Status.PASSED:
-            return verdict
+        if verdict.status is Status.FAILED:
+            verdict = self._reconsider(draw, verdict, supports())
+        if not exercise.rules.is_short_answer and exercise.name not in self._examined:
+            self._examined.append(exercise.name)
+        if verdict.status is not Status.PASSED:
+            self._count_as_wrong(exercise)
+        return verdict
+
+    def _count_as_wrong(self, exercise: Exercise) -> None:
         if not exercise.rules.is_short_answer and exercise.name not in self._wrong:
             self._wrong.append(exercise.name)
-        # It may have been written to fit the student's own earlier function. Then it passes, but
-        # is still replaced whenever that one is.
-        if self._lent and self._fatal.isdisjoint([exercise.name, *self._lent]):
-            unaided = self._judge(draw, [])
-            if unaided.status is Status.PASSED:
-                return unaided
+
+    def _reconsider(self, draw: Draw, verdict: Verdict, supports: Supports) -> Verdict:
+        """Tries a failed answer in each other way that would show the slip to lie elsewhere."""
+        if draw.exercise.rules.is_short_answer:
+            return verdict
+        for borrowed, with_habits in self._other_ways(draw.exercise, verdict, supports):
+            other = self._judge(draw, borrowed, with_habits)
+            if other.status is Status.PASSED:
+                # It fits the student's own functions, so it is replaced whenever those are.
+                self._count_as_wrong(draw.exercise)
+                return other
+            if other.mistake and not verdict.mistake and borrowed:
+                verdict = other
+        for helper in supports.functions - self.checks.exercises.keys():
+            self._failed_with.setdefault(helper, draw)
         return verdict
+
+    def _other_ways(
+        self, exercise: Exercise, verdict: Verdict, supports: Supports
+    ) -> Iterator[tuple[Borrowed, bool]]:
+        usual, asked = self._to_borrow(exercise), set(self._lender.asked)
+        if self._met_habits:
+            yield usual, True
+        if asked and self._fatal.isdisjoint([exercise.name, *asked]):
+            yield {}, False
+
+        helpers = {}
+        for helper in sorted(supports.functions & self._failed_with.keys()):
+            if given := self._mend(helper):
+                helpers[helper] = given
+        if helpers:
+            yield {**usual, **helpers}, False
+
+        # A right function may return an awkward type, or an experiment may have replaced it.
+        passed = set(self._examined) - set(self._wrong) - {exercise.name}
+        suspects = passed & supports.rebound
+        if not (verdict.mistake or exercise.name in self._fatal):
+            suspects |= passed & supports.functions
+        if suspects:
+            yield {**usual, **helpers, **{name: name for name in sorted(suspects)}}, True
+
+    def _mend(self, helper: str) -> str | None:
+        """The given function with which, in place of this helper, an earlier failure passes."""
+        if helper not in self._mends:
+            draw, self._mends[helper] = self._failed_with[helper], None
+            if draw.exercise.name in self._fatal:
+                return None
+            used = analyse(self.checks.answer_cell(draw.exercise).solution).uses | {helper}
+            for name in sorted(used - self.checks.exercises.keys()):
+                given = vars(self.checks.reference).get(name)
+                if callable(given) and not isinstance(given, type):
+                    borrowed = {**self._to_borrow(draw.exercise), helper: name}
+                    if self._judge(draw, borrowed).status is Status.PASSED:
+                        self._mends[helper] = name
+                        break
+        return self._mends[helper]
 
     def behaviour(self, exercise: Exercise) -> str:
         """A digest of what an answer gives on fixed inputs, to group those that behave alike."""
         if exercise.name in self._fatal:
             return ""
-        trials = self.checks.visible(exercise).trials
+        trials, borrowed = self.checks.visible(exercise).trials, self._to_borrow(exercise)
 
         def results(session: Session) -> str:
             texts = []
             for trial in trials:
-                outcome = self._attempt(session, exercise, self._to_borrow(exercise), trial)
+                outcome = self._attempt(session, exercise, borrowed, False, trial)
                 texts.append(outcome.text if isinstance(outcome, Failure) else show(outcome))
             return " ".join(texts)
 
@@ -69,16 +138,20 @@ class Examiner:
         except Died:
             return ""
 
-    def _to_borrow(self, exercise: Exercise) -> list[str]:
-        return [name for name in self._wrong if name != exercise.name]
+    def _to_borrow(self, exercise: Exercise) -> Borrowed:
+        return {name: name for name in self._wrong if name != exercise.name}
 
-    def _judge(self, draw: Draw, borrow: Sequence[str]) -> Verdict:
-        exercise = draw.exercise
+    def _judge(self, draw: Draw, borrowed: Borrowed, with_habits: bool = False) -> Verdict:
+        exercise, self._met_habits = draw.exercise, False
 
         def judge_in(session: Session) -> Verdict:
-            outcome = functools.partial(self._attempt, session, exercise, borrow)
+            outcome = functools.partial(self._attempt, session, exercise, borrowed, with_habits)
             variables = functools.partial(session.variables, exercise.name)
-            return judge(outcome, draw.trials, exercise.rules, draw.mistakes, variables)
+            verdict = judge(outcome, draw.trials, exercise.rules, draw.mistakes, variables)
+            self._met_habits = session.met_habits
+            if borrowed.items() >= self._to_borrow(exercise).items():
+                self.obstacles += session.obstacles
+            return verdict
 
         try:
             with quiet():
@@ -89,30 +162,19 @@ class Examiner:
         return replace(verdict, detail=verdict.detail[:1000])
 
     def _attempt(
-        self, session: Session, exercise: Exercise, borrow: Sequence[str], trial: Trial
+        self,
+        session: Session,
+        exercise: Exercise,
+        borrowed: Borrowed,
+        with_habits: bool,
+        trial: Trial,
     ) -> Any:
+        loan = self._lender.loan(session, borrowed, with_habits)
+
         def call(*inputs: Any) -> Any:
-            lend = functools.partial(self._lend, session)
-            value = session.call(exercise.rules, inputs, borrow, lend)
+            value = session.call(exercise.rules, inputs, loan)
             if isinstance(value, Failure):
                 raise value
             return value
 
         return attempt(call, trial, exercise.rules, vars(self.checks.reference))
-
-    def _lend(self, borrower: Session, name: str, inputs: list[Any]) -> Any:
-        if not self._lender_is_ready:
-            self._lender.run(self.checks.reference_source, self._lender.limits.cell_seconds)
-            self._lender_is_ready = True
-        self._lent.add(name)
-
-        def timed_call(lender: Session) -> tuple[Any, float]:
-            before = lender.seconds_used
-            value = lender.call(self.checks.exercises[name].rules, inputs)
-            return value, lender.seconds_used - before
-
-        value, seconds = self._lender.within(self._seconds, timed_call)
-        borrower.charge(seconds)
-        if isinstance(value, Failure):
-            return Failure("lent", "")  # The reference's error messages might quote its code.
-        return value

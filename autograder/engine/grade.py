@@ -1,37 +1,18 @@
 """Grades one submission. It touches no course folder, so it can run on any machine."""
 
 import traceback
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 
-from autograder.assignment import checks
-from autograder.assignment.model import Assignment
 from autograder.compare.diagnosis import Verdict
 from autograder.compare.status import Status
 from autograder.disk import Files
-from autograder.engine.examiner import Examiner
-from autograder.engine.marker import Marker
+from autograder.engine.job import Job
 from autograder.engine.result import GradedCell, Mark, Result
+from autograder.engine.runs import Runs
 from autograder.errors import STOPPING_ERRORS, OverLimit, Ungradable, in_one_line
-from autograder.limits import Limits
 from autograder.notebook.choose import Choice, choose
 from autograder.notebook.lesson import Lesson, Role
-from autograder.notebook.repair import repair
-from autograder.sandbox.confine import Mode
-from autograder.sandbox.kernel import Kernel
-from autograder.sandbox.session import Setup
-
-
-@dataclass(frozen=True)
-class Job:
-    """What is the same for every submission of an assignment."""
-
-    assignment: Assignment
-    limits: Limits
-    mode: Mode
-
-    def setup(self, files: Files) -> Setup:
-        return Setup(files, self.assignment.imports, self.limits, self.mode)
 
 
 def grade(job: Job, files: Files) -> Result:
@@ -62,26 +43,20 @@ def result_of_error(error: Exception) -> Result:
 
 def _grade_notebook(job: Job, lesson: Lesson, choice: Choice) -> Result:
     assignment, files = job.assignment, dict(choice.match.files)
-    steps, repairs = repair(choice.match)
-    with Kernel(job.setup(files)) as kernel, Kernel(job.setup({})) as lender:
-        examiner = None
-        if assignment.checks is not None:
-            examiner = Examiner(checks.load(assignment), kernel, lender)
-        marker = Marker(lesson, kernel, examiner)
-        marker.mark(steps)
-
+    runs = Runs(job, choice.match)
+    run = runs.settled()
     helpers = {}
     for name, content in files.items():
         if name.endswith(".py") and "/" not in name and assignment.files.get(name) != content:
             helpers[name] = content
     return Result(
         Status.GRADED,
-        marks=tuple(marker.marks),
-        answers={lesson.name: marker.answers.digests},
-        notes={lesson.name: [*choice.notes, *repairs, *marker.notes]},
-        hit_limit=choice.hit_limit or kernel.hit_limit or lender.hit_limit,
-        failed_imports=tuple(sorted(kernel.failed_imports | lender.failed_imports)),
-        cells={lesson.name: marker.cells},
+        marks=tuple(run.marks),
+        answers={lesson.name: run.answers.digests},
+        notes={lesson.name: [*choice.notes, *runs.repairs, *run.notes]},
+        hit_limit=choice.hit_limit or runs.hit_limit,
+        failed_imports=tuple(sorted(runs.failed_imports)),
+        cells={lesson.name: run.cells},
         helpers=helpers,
     )
 
@@ -100,7 +75,7 @@ def _not_handed_in(lesson: Lesson) -> Result:
         Status.GRADED,
         marks=tuple(marks),
         answers={lesson.name: answers},
-        notes={lesson.name: [f"{lesson.file} was not handed in."]},
+        notes={lesson.name: [f"{lesson.file} was not handed in."] if lesson.has_questions else []},
         cells={lesson.name: cells},
     )
 

@@ -1,50 +1,90 @@
-"""Runs one repaired notebook from top to bottom, and marks each graded cell as it is reached."""
+"""Runs one repaired notebook once, from top to bottom, marking each graded cell on the way."""
 
 import ast
 import contextlib
-from dataclasses import replace
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
 
 from autograder.compare.diagnosis import Verdict
 from autograder.compare.status import Status
-from autograder.engine import asserts
+from autograder.engine import asserts, holds
 from autograder.engine.answers import Answers, whole_answer
-from autograder.engine.examiner import Examiner
+from autograder.engine.examiner import Examiner, Supports
+from autograder.engine.holds import Met
 from autograder.engine.result import GradedCell, Mark
 from autograder.notebook.cells import Output
 from autograder.notebook.code import Statement, text_digest, trimmed
 from autograder.notebook.lesson import Lesson, LessonCell, Role
+from autograder.notebook.provenance import Source, own_functions, sources_of
 from autograder.notebook.repair import Step
 from autograder.sandbox.kernel import Kernel
-from autograder.sandbox.session import Died
+from autograder.sandbox.protocol import CellRun
+from autograder.sandbox.session import Died, OutOfTime
 
-# Shares of `cell_seconds`: for a cell that carries no mark, after one endless loop; and for the
+# Shares of `cell_seconds`: for a student's own cell, after one endless loop; and for the
 # definitions of a dropped cell.
 AFTER_TIMEOUT, FOR_DEFINITIONS = 0.05, 0.25
 MOST_NOTES = 30
+TELLING_ERRORS = ("AssertionError", "ImportError", "ModuleNotFoundError")
+
+
+@dataclass(frozen=True)
+class Way:
+    """How a notebook is run. The usual way takes shortcuts."""
+
+    thorough: bool = False  # It skips no cell, and shortens no limit.
+    lenient: bool = False  # See sandbox/leniency.py.
+    public: bool = False  # It leaves out the hidden tests.
+
+
+@dataclass
+class Run:
+    """What came of running a notebook once."""
+
+    marks: list[Mark] = field(default_factory=list)
+    cells: list[GradedCell] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    answers: Answers = field(default_factory=Answers)
+    # By the grade id of a test.
+    tests: dict[str, CellRun] = field(default_factory=dict)  # assert cells that reached their end
+    obstacles: dict[str, list[Met]] = field(default_factory=dict)  # on which a failure may rest
+    may_lack_a_cell: bool = False  # A failure may rest on one that was skipped or cut short.
+    hides_a_reason: bool = False  # from the student, because a hidden test had run
 
 
 class Marker:
-    def __init__(self, lesson: Lesson, kernel: Kernel, examiner: Examiner | None) -> None:
-        self.marks: list[Mark] = []
-        self.cells: list[GradedCell] = []
-        self.notes: list[str] = []
-        self.answers = Answers()
+    def __init__(
+        self,
+        lesson: Lesson,
+        kernel: Kernel,
+        examiner: Examiner | None,
+        way: Way,
+        model: Callable[[str], CellRun | None] | None,
+    ) -> None:
+        self._run = Run()
         self._lesson = lesson
         self._kernel = kernel
         self._examiner = examiner
+        self._way = way
+        self._is_solution = model is None
+        self._model = model or self._run.tests.get
         self._slots = {id(cell): slot for slot, cell in enumerate(lesson.cells)}
         self._steps: list[Step] = []
         self._answer_steps: dict[str, Step] = {}
         self._trouble: dict[Step, str] = {}  # why a cell did not run to its end
+        self._left_out: set[Step] = set()  # by a shortcut
+        self._met: list[tuple[Met, float]] = []  # with the last line that did not run for it
         self._saw_hidden_test = False
 
-    def mark(self, steps: list[Step]) -> None:
+    def mark(self, steps: list[Step]) -> Run:
         # The inputs depend on the code, so a regrade repeats them and no answer can foresee them.
-        theirs = [step for step in steps if step.role in (None, Role.ANSWER)]
-        seed = int(text_digest(*(step.source for step in theirs if step.kind == "code")), 16)
+        theirs = [step.source for step in steps if step.is_students and step.kind == "code"]
+        seed = int(text_digest(*theirs), 16)
         self._steps = steps
         for step in steps:
             self._take(step, seed)
+        return self._run
 
     def _take(self, step: Step, seed: int) -> None:
         released, is_code = step.released, step.kind == "code"
@@ -52,18 +92,22 @@ class Marker:
             whole = step.source
             if released.role is Role.ANSWER:
                 whole = whole_answer(step, self._steps, self._kernel.setup.files)
-            self.answers.add(released.role, released.grade_id, is_code, whole, step.blank)
+            self._run.answers.add(released.role, released.grade_id, is_code, whole, step.blank)
             if released.role is Role.ANSWER:
                 self._answer_steps[released.grade_id] = step
 
+        outputs = step.saved
         if released and released.role is Role.TEST:
             if self._examiner:
-                self._examine(released, self._examiner, seed)
-                outputs: tuple[Output, ...] = ()
+                self._examine(step, released, self._examiner, seed)
+                outputs = ()
             else:
-                outputs = self._run_asserts(released)
+                outputs = self._run_asserts(step, released)
         else:
-            outputs = self._run(step) if is_code and not step.skip else step.saved
+            if step.skip and not self._way.thorough:
+                self._left_out.add(step)
+            elif is_code and (released is None or released.is_to_run):
+                outputs = self._run_cell(step)
             if released and released.points is not None:
                 self._leave_to_a_person(released, step.blank)
 
@@ -72,34 +116,41 @@ class Marker:
             if self._saw_hidden_test:
                 public = () if step.role is Role.TEST else step.saved
             slot = self._slots.get(id(released))
-            self.cells.append(GradedCell(slot, step.kind, step.source, outputs, public))
+            self._run.cells.append(GradedCell(slot, step.kind, step.source, outputs, public))
 
     def _note(self, step: Step, text: str) -> None:
         label = f"Cell {step.number}" if step.number else "A given cell"
-        if len(self.notes) < MOST_NOTES:
-            self.notes.append(label + text)
+        if len(self._run.notes) < MOST_NOTES:
+            self._run.notes.append(label + text)
 
-    def _add_mark(self, cell: LessonCell, score: float | None, verdict: Verdict) -> None:
+    def _mark(self, cell: LessonCell, score: float | None, verdict: Verdict) -> Mark:
         name = cell.grade_id
-        self.marks.append(Mark(self._lesson.name, name, name, cell.points or 0.0, score, verdict))
+        return Mark(self._lesson.name, name, name, cell.points or 0.0, score, verdict)
 
-    def _run(self, step: Step) -> tuple[Output, ...]:
+    def _run_cell(self, step: Step) -> tuple[Output, ...]:
         seconds = self._kernel.limits.cell_seconds
-        is_expendable = step.role is None or (step.role is Role.ANSWER and self._examiner)
-        if is_expendable and self._kernel.timed_out:
+        is_hurried = step.role is None and self._kernel.timed_out and not self._way.thorough
+        if is_hurried:
             seconds *= AFTER_TIMEOUT
         try:
-            ran = self._kernel.run(step.source, seconds)
+            ran = self._kernel.run(step.runnable, seconds, is_authors=not step.is_students)
         except Died as death:
+            if is_hurried and isinstance(death, OutOfTime):
+                self._left_out.add(step)
             self._trouble[step] = f"Its cell {death}."
             self._note(step, f" {death}, so it was dropped.")
             self._keep_definitions(step)
             return (Output("error", f"This cell {death}, so it was dropped."),)
 
-        if ran.skipped and self._saw_hidden_test:
+        for obstacle in self._kernel.obstacles:
+            stops_cell = ran.error and obstacle.line >= ran.error.line
+            self._met.append((Met(obstacle, step), float("inf") if stops_cell else obstacle.line))
+        skipped = f"skipped {'; '.join(ran.skipped[:3])[:400]}." if ran.skipped else ""
+        if skipped and self._saw_hidden_test:
             self._note(step, ": skipped a statement.")
-        elif ran.skipped:
-            self._note(step, f": skipped {'; '.join(ran.skipped[:3])[:400]}.")
+            self._run.hides_a_reason = True
+        elif skipped:
+            self._note(step, f": {skipped}")
         is_unwritten = step.blank or step.hidden
         if (
             ran.error
@@ -110,6 +161,8 @@ class Marker:
             self._trouble[step] = f"Its cell stopped at line {ran.error.line} with {error}."
             if step.role is None:
                 self._note(step, f" stopped with {error[:200]}. The cells after it still ran.")
+        if skipped:
+            return (*ran.shown(), Output("text", f"The grader {skipped}"))
         return ran.shown()
 
     def _keep_definitions(self, step: Step) -> None:
@@ -123,49 +176,116 @@ class Marker:
             return statement.is_definition
 
         kept = step.code.keep(is_harmless)
-        if kept and trimmed(kept) != trimmed(step.source):
+        if kept and trimmed(kept) != trimmed(step.runnable):
+            seconds = self._kernel.limits.cell_seconds * FOR_DEFINITIONS
             with contextlib.suppress(Died):
-                self._kernel.run(kept, self._kernel.limits.cell_seconds * FOR_DEFINITIONS)
+                self._kernel.run(kept, seconds, is_authors=not step.is_students)
 
     def _leave_to_a_person(self, cell: LessonCell, blank: bool) -> None:
         if blank:
-            self._add_mark(cell, 0.0, Verdict(Status.NOT_ATTEMPTED))
+            self._run.marks.append(self._mark(cell, 0.0, Verdict(Status.NOT_ATTEMPTED)))
         else:
-            self._add_mark(cell, None, Verdict(Status.AWAITING))
+            self._run.marks.append(self._mark(cell, None, Verdict(Status.AWAITING)))
 
-    def _run_asserts(self, test: LessonCell) -> tuple[Output, ...]:
-        self._saw_hidden_test |= test.has_hidden_text
+    def _run_asserts(self, step: Step, test: LessonCell) -> tuple[Output, ...]:
+        if self._way.public:
+            test = replace(test, full_source=test.source)
+        self._saw_hidden_test |= test.has_hidden_text and not self._is_solution
+        seconds = self._kernel.limits.cell_seconds
         try:
-            ran = self._kernel.run(test.full_source, self._kernel.limits.cell_seconds, is_test=True)
-            outputs = ran.shown()
-            score, verdict = asserts.mark(test, ran, self._saw_hidden_test)
+            ran = self._kernel.run(test.full_source, seconds, is_test=True, is_authors=True)
         except Died as death:
-            outputs = (Output("error", f"This cell {death}."),)
-            score, verdict = 0.0, Verdict(Status.FAILED, f"The test {death}.")
-        self._add_mark(test, score, self._explained(verdict, self._answers_above()))
-        return outputs
+            verdict = Verdict(Status.FAILED, f"The test {death}.")
+            self._settle(step, self._mark(test, 0.0, verdict), self._answers_above(), [])
+            return (Output("error", f"This cell {death}."),)
 
-    def _examine(self, test: LessonCell, examiner: Examiner, seed: int) -> None:
+        met = [Met(obstacle, step) for obstacle in self._kernel.obstacles]
+        if not ran.error:
+            self._run.tests[test.grade_id] = ran
+        model = functools.partial(self._model, test.grade_id)
+        score, verdict, hold = asserts.mark(test, ran, model, self._saw_hidden_test)
+        if verdict.status in (Status.FAILED, Status.PARTLY_RIGHT):
+            verdict = self._with_reason(verdict, ran)
+        mark = replace(self._mark(test, score, verdict), hold=hold)
+        self._settle(step, mark, self._answers_above(), met)
+        return ran.shown()
+
+    def _with_reason(self, verdict: Verdict, ran: CellRun) -> Verdict:
+        """A test may say why it took marks off."""
+        printed = "".join(output.data for output in ran.outputs if output.kind == "stream").strip()
+        if self._saw_hidden_test:
+            has_message = ran.error and ran.error.text and ran.error.kind in TELLING_ERRORS
+            self._run.hides_a_reason |= bool(printed or (has_message and verdict.example))
+        elif printed:
+            return replace(verdict, example={**verdict.example, "printed": printed[-1000:]})
+        return verdict
+
+    def _examine(self, step: Step, test: LessonCell, examiner: Examiner, seed: int) -> None:
         exercise = examiner.checks.exercises[test.grade_id]
-        verdict = examiner.examine(examiner.checks.draw(exercise, seed))
+        draw = examiner.checks.draw(exercise, seed)
+        verdict = examiner.examine(draw, functools.partial(self._supports, step))
+        score = exercise.points if verdict.status is Status.PASSED else 0
+        mark = replace(self._mark(test, float(score), verdict), title=exercise.title)
         answers = [step for step in self._answers_above() if exercise.name in step.names]
-        verdict = self._explained(verdict, answers)
-        behaviour = ""
-        if verdict.status is Status.FAILED and not verdict.mistake:
-            behaviour = examiner.behaviour(exercise)
-        points = float(exercise.points)
-        score = points if verdict.status is Status.PASSED else 0.0
-        notebook, title = self._lesson.name, exercise.title
-        self.marks.append(Mark(notebook, test.grade_id, title, points, score, verdict, behaviour))
+        met = [Met(obstacle, step) for obstacle in examiner.obstacles]
+        mark = self._settle(step, mark, answers, met)
+        if mark.verdict.status is Status.FAILED and not verdict.mistake:
+            self._run.marks[-1] = replace(mark, behaviour=examiner.behaviour(exercise))
 
     def _answers_above(self) -> list[Step]:
-        return [self._answer_steps[grade_id] for grade_id in self.answers.above]
+        return [self._answer_steps[grade_id] for grade_id in self._run.answers.above]
 
-    def _explained(self, verdict: Verdict, answers: list[Step]) -> Verdict:
-        """A failure, in the light of what became of the answer cells."""
-        if verdict.status is not Status.FAILED:
-            return verdict
-        if answers and all(step.blank for step in answers):
-            return Verdict(Status.NOT_ATTEMPTED, "The answer cell is as it was released.")
-        troubles = [self._trouble[step] for step in answers if step in self._trouble]
-        return replace(verdict, detail=" ".join([verdict.detail, *troubles]))
+    def _sources(self, test: Step) -> list[Source]:
+        assert test.released
+        names = {test.released.grade_id} if self._examiner else test.code.uses
+        return sources_of(names, self._steps[: self._steps.index(test)])
+
+    def _supports(self, test: Step) -> Supports:
+        sources, rebound = self._sources(test), set()
+        for place, step in enumerate(self._steps):
+            if step.released and step.role is Role.TEST:
+                name, below = step.released.grade_id, self._steps[place:]
+                if any(name in item.binds and where in below for where, item in sources):
+                    rebound.add(name)
+        return Supports(own_functions(sources), rebound)
+
+    def _settle(self, test: Step, mark: Mark, answers: list[Step], met: list[Met]) -> Mark:
+        """Adds a test's mark, in the light of what became of the cells on which it rests."""
+        verdict = mark.verdict
+        if verdict.status is Status.FAILED and answers and all(step.blank for step in answers):
+            verdict = Verdict(Status.NOT_ATTEMPTED, "The answer cell is as it was released.")
+            mark = replace(mark, verdict=verdict, hold=None)
+        elif verdict.status in (Status.FAILED, Status.PARTLY_RIGHT):
+            troubles = [self._trouble[step] for step in answers if step in self._trouble]
+            verdict = replace(verdict, detail=" ".join([verdict.detail, *troubles]))
+            mark = replace(mark, verdict=verdict)
+            if self._met or self._left_out or met:
+                mark = self._look_for_causes(test, mark, answers, met)
+        self._run.marks.append(mark)
+        return mark
+
+    def _look_for_causes(self, test: Step, mark: Mark, answers: list[Step], met: list[Met]) -> Mark:
+        sources = self._sources(test)
+        if not self._examiner:  # A test may look at an answer's output, or at a file that it wrote.
+            sources += [(step, item) for step in answers for item in step.code.statements[-1:]]
+        found = [item for item, last in self._met if _bears_on(item, last, sources, answers)] + met
+        self._run.obstacles[mark.grade_id] = found
+
+        lacks_a_file = any(item.obstacle.kind in ("library", "missing file") for item in found)
+        for step in self._left_out:
+            is_source = any(step is other for other, _ in sources)
+            self._run.may_lack_a_cell |= is_source or lacks_a_file
+        if mark.hold or (mark.verdict.mistake and not met):  # It does just what a known slip does.
+            return mark
+        code = "\n".join(step.source for step in self._steps if step.is_students)
+        return replace(mark, hold=holds.for_obstacles(found, test, answers, code))
+
+
+def _bears_on(met: Met, last_line: float, sources: list[Source], answers: list[Step]) -> bool:
+    if not met.step.code.statements:  # This Python cannot read the cell.
+        return met.step in answers
+    for step, statement in sources:
+        first, last = statement.node.lineno, statement.node.end_lineno or 0
+        if step is met.step and first <= last_line and met.obstacle.line <= last:
+            return True
+    return False

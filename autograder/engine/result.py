@@ -9,6 +9,14 @@ from autograder.notebook.cells import Output
 
 
 @dataclass(frozen=True, slots=True)
+class Hold:
+    """Why a lost mark may not be the student's doing. It is for the instructor's eyes only."""
+
+    cause: str
+    remedy: str
+
+
+@dataclass(frozen=True, slots=True)
 class Mark:
     """The mark of one graded cell. The engine gives `auto`, and the course adds a person's part."""
 
@@ -21,6 +29,11 @@ class Mark:
     behaviour: str = ""  # equal for wrong answers without a name that give the same results
     manual: float | None = None
     extra: float | None = None
+    hold: Hold | None = None  # While there is one, `auto` does not count.
+
+    @property
+    def is_held(self) -> bool:
+        return self.hold is not None and self.manual is None
 
     @property
     def key(self) -> tuple[str, str]:
@@ -30,7 +43,7 @@ class Mark:
     def score(self) -> float | None:
         """None while it awaits a person. A cell worth nothing awaits nobody."""
         given = self.auto if self.manual is None else self.manual
-        if given is None and self.points:
+        if (given is None or self.is_held) and self.points:
             return None
         return (given or 0.0) + (self.extra or 0.0)
 

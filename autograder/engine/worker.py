@@ -12,7 +12,8 @@ from typing import Any
 import autograder
 from autograder import archives
 from autograder.disk import Files, digest, write
-from autograder.engine.grade import Job, grade
+from autograder.engine.grade import grade
+from autograder.engine.job import Job
 from autograder.engine.result import Result
 from autograder.errors import Refusal
 from autograder.sandbox import launch

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 from unittest.mock import patch
 
-from traitlets import Bool
+from traitlets import Bool, List
 from traitlets.config import Config, Configurable
 
 from autograder.disk import printable
@@ -20,6 +20,7 @@ from autograder.settings import CONFIG, NBGRADER_STEPS, Course
 class Set16(Configurable):
     enabled = Bool(False, help="Whether Set 16 builds and grades this course.").tag(config=True)
     unconfined = Bool(False, help="Run students' code with all your own rights.").tag(config=True)
+    shared_folders: List = List(help="Folders that notebooks may read.").tag(config=True)
 
 
 def is_enabled(owner: Any) -> bool:

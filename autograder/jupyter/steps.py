@@ -17,7 +17,7 @@ from autograder.operations.build import build
 from autograder.operations.collect import collect as collect_work
 from autograder.operations.grade import Options, grade
 from autograder.operations.release import release_to_exchange
-from autograder.render.wording import by_cause, describe_change, problems
+from autograder.render.wording import by_cause, describe_change, held_work, problems
 from autograder.sandbox.confine import mode_for_submissions
 from autograder.settings import Course
 
@@ -59,6 +59,8 @@ def autograde(step: Any, course: Course, name: str) -> None:
                 causes.append(item.fault or item.cause)
             for line in problems(name, item):
                 _warn(step, line)
+    for line in held_work(name, [item for item in batch.grades if item.student.id in students]):
+        _warn(step, line)
     kept = len(students) - batch.ran
     step.log.info("Autograded %s: %d ran, %d needed no new run", name, batch.ran, kept)
     if len(causes) == len(students) == 1:

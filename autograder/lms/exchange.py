@@ -43,6 +43,8 @@ def transfer(course: Course, name: str, step: str, **options: bool) -> Any:
     from nbgrader.coursedir import CourseDirectory
     from nbgrader.exchange import ExchangeFactory
 
+    if "+" in name:
+        raise Refusal(f"nbgrader's exchange takes no + in an assignment's name. Rename {name}.")
     config = Config(course.config)
     places = CourseDirectory(
         config=config, root=str(course.root), assignment_id=name, course_id=course.id

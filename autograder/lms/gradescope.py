@@ -17,7 +17,8 @@ from autograder.course.gradebook import Student
 from autograder.course.grades import Grade, with_result
 from autograder.course.submissions import Submission
 from autograder.disk import write
-from autograder.engine.grade import Job, grade, result_of_error
+from autograder.engine.grade import grade, result_of_error
+from autograder.engine.job import Job
 from autograder.engine.result import Mark, Result
 from autograder.errors import GraderFault, Ungradable
 from autograder.limits import Limits
@@ -64,6 +65,8 @@ def _automatic_grade(assignment: Assignment, result: Result) -> Grade:
 def _test(assignment: Assignment, mark: Mark) -> dict[str, Any]:
     name = f"{mark.notebook}: {mark.title}" if len(assignment.lessons) > 1 else mark.title
     text = str(mark.verdict).strip() or f"{mark.verdict.status.capitalize()}."
+    if mark.hold:
+        text = "The grader could not settle this, so it awaits your instructor's mark."
     test = {"name": plain(name).replace("`", ""), "max_score": mark.points, "output": plain(text)}
     if mark.score is not None:
         test["score"] = mark.score
@@ -122,6 +125,9 @@ def grade_submission(root: Path) -> None:
     found = results(assignment, result)
     write(path, json.dumps(found, indent=1))
     print(result.cause or found["output"])  # Only instructors see it.
+    for mark in result.marks:
+        if mark.hold:
+            print(f"Mark {mark.grade_id} by hand. {plain(mark.hold.cause)}")
 
 
 def prove_solution(root: Path) -> None:

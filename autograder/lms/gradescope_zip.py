@@ -40,7 +40,7 @@ def container_limits(course: Course, assignment: Assignment) -> Limits:
     """Those that the course sets itself, and otherwise those that fit the default container."""
     seconds = NOTEBOOK_SECONDS / len(assignment.lessons)
     fitting = Limits(memory_mb=NOTEBOOK_MB, notebook_seconds=seconds)
-    return replace(fitting, **{name: getattr(course.limits, name) for name in course.config.Limits})
+    return replace(fitting, **{name: getattr(course.limits, name) for name in course.own_limits})
 
 
 def contents(build: Build, limits: Limits) -> Files:

@@ -1,5 +1,6 @@
 """Reads a notebook's cells, however untidy. nbformat would refuse much that is worth grading."""
 
+import base64
 import json
 import re
 from dataclasses import dataclass
@@ -9,6 +10,7 @@ from autograder.errors import OverLimit, Ungradable
 from autograder.limits import MB, Limits
 
 DATA_URL = re.compile(r"data:image/[a-z+]{1,9};base64,([A-Za-z0-9+/=]*)")
+HTML_OBJECT = "<IPython.core.display.HTML object>"
 SIGNATURES = {
     b"%PDF": "a PDF",
     b"PK\x03\x04": "a zip or Office file",
@@ -16,12 +18,28 @@ SIGNATURES = {
     b"{\\rtf": "rich text",
 }
 MOST_OUTPUTS, LONGEST_OUTPUT = 100, 20_000  # that are kept of one saved cell
+PICTURE_TYPES = ("image/png", "image/jpeg", "image/gif")
+RICH_TEXT: dict[str, "Kind"] = {
+    "text/markdown": "markdown",
+    "text/latex": "markdown",
+    "text/html": "html",
+}
+SHOWN_TYPES = (*PICTURE_TYPES, "image/svg+xml", *RICH_TEXT, "text/plain")
+Kind = Literal["stream", "text", "markdown", "html", "picture", "error"]
 
 
 @dataclass(frozen=True)
 class Output:
-    kind: Literal["stream", "text", "png", "error"]
-    data: str  # A picture is in base64. A pasted one may be a JPEG, which browsers show anyway.
+    kind: Kind
+    data: str  # A picture is in base64, in any format that browsers show.
+
+
+@dataclass(frozen=True)
+class SavedRun:
+    """How a cell last ran in the student's own Jupyter."""
+
+    count: int = 0  # its place in the order of running, or 0 if it has not run
+    error: str = ""  # the name of the error that stopped it
 
 
 @dataclass(frozen=True)
@@ -33,6 +51,7 @@ class Cell:
     id: str = ""
     grade_id: str = ""
     outputs: tuple[Output, ...] = ()
+    run: SavedRun = SavedRun()
 
 
 def text_of(value: Any) -> str:
@@ -53,19 +72,47 @@ def _field(node: Any, *path: str) -> Any:
     return node
 
 
-def _saved_outputs(node: Any) -> list[Output]:
-    saved = _field(node, "outputs")
-    if not isinstance(saved, list):
-        return []
-    outputs = []
-    for output in saved[:MOST_OUTPUTS]:
-        if picture := text_of(_field(output, "data", "image/png")):
-            outputs.append(Output("png", picture))
-        elif text := text_of(_field(output, "text")):
+def picture(content: bytes) -> Output:
+    if (start := content.find(b"<svg", 0, 2000)) > 0 and content.lstrip().startswith(b"<"):
+        content = content[start:]  # A picture's kind is known by its first bytes.
+    return Output("picture", base64.b64encode(content).decode())
+
+
+def best_form(bundle: Any) -> Output | None:
+    """Of the forms in which Jupyter has a displayed value, the best that a page can show."""
+    for kind in PICTURE_TYPES:
+        if isinstance(content := _field(bundle, kind), bytes):
+            return picture(content)
+        if encoded := text_of(content):
+            return Output("picture", encoded)
+    if drawing := text_of(_field(bundle, "image/svg+xml")):
+        return picture(drawing.encode())
+    for kind, ours in RICH_TEXT.items():
+        text = text_of(_field(bundle, kind))
+        # Without its script, an interactive view says less than the plain text.
+        needs_script = "<script" in text and _plain_form(bundle) != HTML_OBJECT
+        if text and len(text) <= LONGEST_OUTPUT and not needs_script:
+            return Output(ours, text)
+    text = _plain_form(bundle)
+    return Output("text", text) if text else None
+
+
+def _plain_form(bundle: Any) -> str:
+    return text_of(_field(bundle, "text/plain"))
+
+
+def _saved_outputs(node: Any) -> tuple[list[Output], SavedRun]:
+    saved, count = _field(node, "outputs"), _field(node, "execution_count")
+    outputs, error = [], ""
+    for output in saved[:MOST_OUTPUTS] if isinstance(saved, list) else ():
+        error = text_of(_field(output, "ename")) or error
+        if text := text_of(_field(output, "text")):
             outputs.append(Output("stream", text[:LONGEST_OUTPUT]))
-        elif text := text_of(_field(output, "data", "text/plain")):
-            outputs.append(Output("text", text[:LONGEST_OUTPUT]))
-    return outputs
+        elif shown := best_form(_field(output, "data")):
+            if shown.kind == "text":
+                shown = Output("text", shown.data[:LONGEST_OUTPUT])
+            outputs.append(shown)
+    return outputs, SavedRun(count if isinstance(count, int) else 0, error)
 
 
 def _pasted_pictures(node: Any, source: str) -> list[Output]:
@@ -74,21 +121,20 @@ def _pasted_pictures(node: Any, source: str) -> list[Output]:
     attachments = _field(node, "attachments")
     if isinstance(attachments, dict):
         for bundle in attachments.values():
-            pictures.append(text_of(_field(bundle, "image/png")))
-            pictures.append(text_of(_field(bundle, "image/jpeg")))
+            pictures += [text_of(_field(bundle, kind)) for kind in PICTURE_TYPES]
     pictures += DATA_URL.findall(source)
-    return [Output("png", data) for data in pictures if data]
+    return [Output("picture", data) for data in pictures if data]
 
 
 def _cell(node: Any) -> Cell:
-    source = text_of(_field(node, "source"))
+    source, run = text_of(_field(node, "source")), SavedRun()
     if _field(node, "cell_type") == "code":
-        kind, outputs = "code", _saved_outputs(node)
+        kind, (outputs, run) = "code", _saved_outputs(node)
     else:
         kind, outputs = "markdown", _pasted_pictures(node, source)
         source = DATA_URL.sub("pasted", source)
     grade_id = text_of(_field(node, "metadata", "nbgrader", "grade_id"))
-    return Cell(kind, source, text_of(_field(node, "id")), grade_id, tuple(outputs))
+    return Cell(kind, source, text_of(_field(node, "id")), grade_id, tuple(outputs), run)
 
 
 def _parse(name: str, content: bytes) -> Any:

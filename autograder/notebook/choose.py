@@ -8,7 +8,7 @@ from autograder.disk import Files
 from autograder.errors import OverLimit, Ungradable
 from autograder.limits import Limits
 from autograder.notebook.cells import Cell, read_cells
-from autograder.notebook.lesson import Handout, Lesson
+from autograder.notebook.lesson import Handout, Lesson, Role, mentions
 from autograder.notebook.match import Match
 from autograder.notebook.submission import unpack
 
@@ -29,10 +29,12 @@ def _parents(name: str) -> set[str]:
     return {name[: slash.start()] for slash in re.finditer("/", name)}
 
 
-def _files_beside(path: str, files: Files, handout: Handout) -> Files:
+def _files_beside(path: str, files: Files, handout: Handout, cells: list[Cell]) -> Files:
     """The files in and below a notebook's folder. Released ones replace the student's copies."""
     prefix = posixpath.join(posixpath.dirname(path), "")
-    merged = dict(handout.files)
+    code = "\n".join(cell.source for cell in cells if cell.kind == "code")
+    merged = handout.files_for(code)
+    answered = {lesson.file for lesson in handout.lessons if lesson.with_role(Role.ANSWER)}
     folders = set().union(*map(_parents, merged))
     for full_name, content in files.items():
         if not full_name.startswith(prefix):
@@ -40,18 +42,20 @@ def _files_beside(path: str, files: Files, handout: Handout) -> Files:
         name = full_name.removeprefix(prefix)
         # A zip may hold one name both as a file and as a folder.
         is_taken = name in merged or name in folders or merged.keys() & _parents(name)
-        if name in handout.editable or not (is_taken or NOTEBOOK.search(name)):
+        is_needless = NOTEBOOK.search(name) and not mentions(code, name)
+        has_answers = name in answered and not is_needless
+        if name in handout.editable or has_answers or not (is_taken or is_needless):
             merged[name] = content
             folders |= _parents(name)
     return merged
 
 
-def _rank(choice: Choice, lesson: Lesson) -> tuple[bool, int, int, int, str]:
-    """The exact name wins; then the most answers, the fewest folders and the last copy."""
+def _rank(choice: Choice, lesson: Lesson) -> tuple[int, bool, int, int, str]:
+    """The most answers win; then the exact name, the fewest folders and the last copy."""
     is_exact = posixpath.basename(choice.path) == lesson.file
-    answers = sum(slot in choice.match.cell_of for slot in choice.match.answer_slots)
     copy = COPY_NUMBER.search(choice.path)
-    return is_exact, answers, -choice.path.count("/"), int(copy[1]) if copy else 0, choice.path
+    depth = choice.path.count("/")
+    return choice.match.answers_given(), is_exact, -depth, int(copy[1]) if copy else 0, choice.path
 
 
 def _notebook_paths(files: Files, handout: Handout) -> list[str]:
@@ -72,7 +76,7 @@ def _best_for(
     fitting = []
     for path, cells in notebooks.items():
         if posixpath.basename(path) not in other_names:
-            match = Match(lesson, cells, _files_beside(path, files, handout))
+            match = Match(lesson, cells, _files_beside(path, files, handout, cells))
             if match.belongs():
                 fitting.append(Choice(path, match))
     if not fitting:
@@ -101,13 +105,18 @@ def choose(handout: Handout, submitted: Files, limits: Limits) -> dict[str, Choi
     choices: dict[str, Choice] = {}
     for lesson in handout.lessons:
         if choice := _best_for(lesson, notebooks, files, handout):
+            # The work is in the file that cannot be read, and this one is as it was released.
+            if problems and choice.match.answer_slots and not choice.match.answers_given():
+                del notebooks[choice.path]
+                continue
             if not choices:
                 choice.notes[:0] = causes
             choice.hit_limit = hit_limit
             choices[lesson.name] = choice
             del notebooks[choice.path]
 
-    absent = [lesson.name.lower() for lesson in handout.lessons if lesson.name not in choices]
+    wanted = [lesson for lesson in handout.lessons if lesson.has_questions or not choices]
+    absent = [lesson.name.lower() for lesson in wanted if lesson.name not in choices]
     if not absent:
         return choices
     for path in notebooks:

@@ -6,11 +6,15 @@ import functools
 import hashlib
 import re
 import symtable
+import sys
 import warnings
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+
+from autograder.notebook.fstrings import for_older_python
 
 MAGIC = re.compile(r"^([ \t]*)(?:%time[ \t]+(?=\S)|(\w+[ \t]*=[ \t]*)?[%!?].*$)", re.MULTILINE)
+ANY_NAME = "*"  # what `from module import *` or `%run` may set
 LONGEST_CACHED = 5000  # characters
 
 
@@ -22,6 +26,27 @@ class Statement:
     @functools.cached_property
     def binds(self) -> frozenset[str]:
         return analyse(self.text).binds
+
+    @functools.cached_property
+    def uses(self) -> frozenset[str]:
+        return analyse(self.text).uses
+
+    @functools.cached_property
+    def alters(self) -> frozenset[str]:
+        """What it may change without binding it, as `w[0] = 1` and `model.fit(X, y)` do."""
+        names = set()
+        if isinstance(self.node, ast.ImportFrom) and self.node.names[0].name == "*":
+            names.add(ANY_NAME)
+        for node in ast.walk(self.node):
+            if isinstance(node, ast.Global):
+                names.update(node.names)
+            elif self.is_definition:
+                continue
+            elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+                names.update(_root(node.value.func))
+            elif isinstance(getattr(node, "ctx", None), ast.Store):
+                names.update(_root(node))
+        return frozenset(names)
 
     @property
     def is_import(self) -> bool:
@@ -52,6 +77,8 @@ class Code:
     statements: tuple[Statement, ...]
     binds: frozenset[str]  # the notebook variables that it sets
     reads: frozenset[str]  # those that it needs from other cells, apart from Python's own names
+    uses: frozenset[str] = frozenset()  # all that it reads, its own and Python's too
+    rewritten: str = ""  # the source as this Python can read it, if it cannot read the original
 
     @property
     def defines(self) -> frozenset[str]:
@@ -65,10 +92,20 @@ class Code:
         return "\n".join(statement.text for statement in self.statements if wanted(statement))
 
 
+def _root(node: ast.AST) -> list[str]:
+    """The `a` of `a.b[0]`. A bare name has none."""
+    inner = node
+    while isinstance(inner, ast.Attribute | ast.Subscript):
+        inner = inner.value
+    return [inner.id] if isinstance(inner, ast.Name) and inner is not node else []
+
+
 def _without_magic(match: re.Match[str]) -> str:
     indent, assignment = match.groups()
     if match[0].strip() == "%time":
         return indent
+    if match[0].strip().startswith("%run "):
+        return f"{indent}pass" if indent else "from run import *"
     if assignment:
         return f"{indent}{assignment}None"
     return f"{indent}pass"
@@ -98,11 +135,11 @@ def _parse(source: str) -> Code:
     for symbol in table.get_symbols():
         if symbol.is_assigned() or symbol.is_imported():
             binds.add(symbol.get_name())
-    reads = set(_global_reads(table)) - binds - vars(builtins).keys()
-    return Code(statements, frozenset(binds), frozenset(reads))
+    uses = frozenset(_global_reads(table))
+    return Code(statements, frozenset(binds), uses - binds - vars(builtins).keys(), uses)
 
 
-def _analyse(source: str) -> Code:
+def _parse_cell(source: str) -> Code | None:
     masked = MAGIC.sub(_without_magic, source)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
@@ -111,6 +148,15 @@ def _analyse(source: str) -> Code:
                 return _parse(text)
             except (SyntaxError, ValueError, RecursionError, MemoryError):
                 continue
+    return None
+
+
+def _analyse(source: str) -> Code:
+    if code := _parse_cell(source):
+        return code
+    rewritten = for_older_python(source) if sys.version_info < (3, 12) else source
+    if rewritten != source and (code := _parse_cell(rewritten)):
+        return replace(code, rewritten=rewritten)
     # Broken code still shows which answer it was meant to be.
     return Code((), frozenset(re.findall(r"^def[ \t]+(\w+)", source, re.MULTILINE)), frozenset())
 

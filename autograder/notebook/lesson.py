@@ -1,12 +1,16 @@
 """What was handed out, which is the frame on which a student's notebook is rebuilt."""
 
 import enum
+import json
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
 from autograder.notebook.cells import text_of
 from autograder.notebook.code import analyse
+
+NOT_TO_RUN = "skip-execution"  # a tag that Jupyter's own tools obey
 
 
 class Role(enum.Enum):
@@ -24,7 +28,7 @@ def role_of(cell: dict[str, Any]) -> Role:
         return Role.GIVEN
     if marking.get("grade"):
         return Role.TEST
-    if "illustration" in cell["metadata"].get("tags", ()):
+    if {"illustration", NOT_TO_RUN}.intersection(cell["metadata"].get("tags", ())):
         return Role.ILLUSTRATION
     return Role.GIVEN
 
@@ -79,6 +83,11 @@ class LessonCell:
         return self.source != self.full_source
 
     @property
+    def is_to_run(self) -> bool:
+        is_tagged = self.role is Role.ILLUSTRATION and NOT_TO_RUN in self.metadata["tags"]
+        return self.kind == "code" and not is_tagged
+
+    @property
     def is_program(self) -> bool:
         """Whether it is among the given code and answers that the tests build on."""
         return self.kind == "code" and self.role in (Role.GIVEN, Role.ANSWER)
@@ -100,6 +109,29 @@ class Lesson:
     def answer_names(self) -> frozenset[str]:
         return frozenset().union(*(cell.names for cell in self.cells))
 
+    @property
+    def has_questions(self) -> bool:
+        return any(cell.role is Role.ANSWER or cell.points is not None for cell in self.cells)
+
+    @property
+    def solution_names(self) -> frozenset[str] | None:
+        """All that the author's answers bind. None if the source lacks one of them."""
+        answers = [cell for cell in self.with_role(Role.ANSWER) if cell.kind == "code"]
+        if not all(analyse(cell.solution).statements for cell in answers):
+            return None
+        return frozenset().union(*(analyse(cell.solution).binds for cell in answers))
+
+    def as_file(self, solved: bool = False) -> bytes:
+        cells = []
+        for cell in self.cells:
+            source = cell.solution if solved and cell.role is Role.ANSWER else cell.source
+            node: dict[str, Any] = dict(cell_type=cell.kind, id=cell.id, metadata=cell.metadata)
+            node.update(source=source)
+            if cell.kind == "code":
+                node.update(outputs=[], execution_count=None)
+            cells.append(node)
+        return json.dumps(dict(cells=cells, metadata={}, nbformat=4, nbformat_minor=5)).encode()
+
     def with_role(self, role: Role) -> list[LessonCell]:
         return [cell for cell in self.cells if cell.role is role]
 
@@ -110,6 +142,17 @@ class Handout:
     lessons: tuple[Lesson, ...]
     files: Mapping[str, bytes]  # released beside the notebooks
     editable: frozenset[str]  # released files that a student's own copy replaces
+
+    def files_for(self, code: str, solved: bool = False) -> dict[str, bytes]:
+        """With those of its notebooks that this code may run."""
+        needed = [lesson for lesson in self.lessons if mentions(code, lesson.file)]
+        return {**self.files, **{lesson.file: lesson.as_file(solved) for lesson in needed}}
+
+
+def mentions(code: str, notebook: str) -> bool:
+    """Whether code may run a notebook, or import it as some libraries allow."""
+    name = re.escape(notebook.rpartition("/")[2].removesuffix(".ipynb"))
+    return bool(re.search(rf"{name}\.ipynb|(%run|import|from) [\w./ ]{{0,50}}\b{name}\b", code))
 
 
 def make_lesson(

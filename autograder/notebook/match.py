@@ -6,7 +6,7 @@ A `slot` is the index of a released cell, and a `cell` the index of one of the s
 import bisect
 import functools
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 
 from rapidfuzz import fuzz, process
@@ -40,6 +40,8 @@ class Match:
         for slot, released in enumerate(lesson.cells):
             slots = self.answer_slots if released.role is Role.ANSWER else self.given_slots
             slots.append(slot)
+        self._ids = Counter((cell.grade_id, "" if cell.grade_id else cell.id) for cell in cells)
+        self._stub_texts = {self.released_texts[slot] for slot in self.answer_slots}
         self.defined_by = functools.cache(self._defined_by)
 
         # What is found, by slot.
@@ -75,6 +77,9 @@ class Match:
     def is_unchanged(self, cell: int, slot: int) -> bool:
         return self.texts[cell] == self.released_texts[slot]
 
+    def answers_given(self) -> int:
+        return sum(slot in self.cell_of for slot in self.answer_slots)
+
     def belongs(self) -> bool:
         """Whether this is the lesson's notebook: it has much of its text, or half its answers."""
         released_length = kept_length = 0
@@ -85,11 +90,25 @@ class Match:
         if 3 * kept_length > released_length:
             return True
 
+        if self._is_an_earlier_release():
+            return True
         if names := self.lesson.answer_names:
             defined = [self.defined_by(cell.source) for cell in self.cells if cell.kind == "code"]
             return 2 * len(names & frozenset().union(*defined)) > len(names)
         answer_ids = {cell.grade_id for cell in self.lesson.with_role(Role.ANSWER)}
         return bool(answer_ids) and answer_ids <= {cell.grade_id for cell in self.cells}
+
+    def _is_an_earlier_release(self) -> bool:
+        """Ids such as `q1` recur from one assignment to the next, so the code must agree too."""
+        ours = {cell.grade_id: slot for slot, cell in enumerate(self.lesson.cells)}
+        theirs = {cell.grade_id: index for index, cell in enumerate(self.cells) if cell.grade_id}
+        if not theirs or not theirs.keys() <= ours.keys():
+            return False
+        for grade_id, cell in theirs.items():
+            slot = ours[grade_id]
+            if self.lesson.cells[slot].role is Role.TEST and self._similarity(cell, slot) < SIMILAR:
+                return False
+        return any(self._defines_answer(cell, ours[grade_id]) for grade_id, cell in theirs.items())
 
     def _similarity(self, cell: int, slot: int) -> float:
         return fuzz.ratio(self.texts[cell], self.released_texts[slot])
@@ -124,12 +143,19 @@ class Match:
         for index, cell in enumerate(self.cells):
             claimed = by_grade_id.get(cell.grade_id, by_id.get(cell.id))
             alike = by_text.get(self.texts[index])
-            if alike and claimed not in alike:
+            if alike and claimed not in alike and not self._is_sole_answer(cell, claimed):
                 claimed = next((slot for slot in alike if slot > previous), alike[-1])
             if claimed is not None:
                 claims[claimed].append(index)
                 previous = claimed
         return dict(claims)
+
+    def _is_sole_answer(self, cell: Cell, slot: int | None) -> bool:
+        """A right answer may read just like a given cell, such as a worked example above it."""
+        if slot is None or self.lesson.cells[slot].role is not Role.ANSWER:
+            return False
+        is_alone = self._ids[cell.grade_id, "" if cell.grade_id else cell.id] == 1
+        return is_alone and trimmed(cell.source) not in self._stub_texts
 
     def _match_given(self) -> None:
         for slot in self.given_slots:

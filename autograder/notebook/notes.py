@@ -30,7 +30,9 @@ def repair_notes(match: Match) -> Iterator[str]:
                 yield f"The answer cell {label} was turned back into {released.kind}."
             elif slot not in anchored:
                 restored["moved"].append(label)
-        elif not is_answer and (released.kind == "code" or released.is_locked):
+        elif is_answer or not match.released_texts[slot]:
+            continue
+        elif released.kind == "code" or released.is_locked:
             if cell is None:
                 restored["deleted"].append(label)
             elif _was_changed(match, cell, slot):

@@ -1,15 +1,23 @@
 """Rebuilds a student's notebook on the frame of the released one, in the order of running."""
 
 import functools
+import itertools
+import posixpath
+import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
+from urllib.parse import unquote
 
-from autograder.notebook.cells import Output
+from autograder.notebook.cells import Output, SavedRun, picture
 from autograder.notebook.code import Code, Statement, analyse
 from autograder.notebook.lesson import LessonCell, Role
 from autograder.notebook.match import Match
 from autograder.notebook.notes import repair_notes
+
+LINKED_PICTURE = re.compile(
+    r"""(?:\]\(<?|src=["']?)([^\n"'<>\]]{1,200}?\.(?:png|jpe?g|gif|webp|svg))\b""", re.IGNORECASE
+)
 
 
 @dataclass(eq=False)
@@ -24,6 +32,15 @@ class Step:
     skip: bool = False  # shown with its saved outputs, and not run
     hidden: bool = False  # run, and not shown
     blank: bool = False
+    saved_run: SavedRun = SavedRun()
+
+    @property
+    def is_students(self) -> bool:
+        return self.role in (None, Role.ANSWER)
+
+    @property
+    def runnable(self) -> str:
+        return self.code.rewritten or self.source
 
     @property
     def role(self) -> Role | None:
@@ -36,7 +53,8 @@ class Step:
 
     @functools.cached_property
     def code(self) -> Code:
-        return analyse(self.source if self.kind == "code" else "")
+        is_to_run = self.released.is_to_run if self.released else self.kind == "code"
+        return analyse(self.source if is_to_run else "")
 
 
 def repair(match: Match) -> tuple[list[Step], list[str]]:
@@ -48,12 +66,13 @@ def repair(match: Match) -> tuple[list[Step], list[str]]:
         notes += _fetch_definitions(answer, steps, match)
         notes += _fetch_dependencies(answer, steps)
     _skip_dependants(steps)
+    _attach_pictures(steps, match.files)
     return steps, notes
 
 
 def _own_step(match: Match, cell: int) -> Step:
     found = match.cells[cell]
-    return Step(found.kind, found.source, number=cell + 1, saved=found.outputs)
+    return Step(found.kind, found.source, number=cell + 1, saved=found.outputs, saved_run=found.run)
 
 
 def _arrange(match: Match) -> Iterator[Step]:
@@ -86,7 +105,8 @@ def _answer_steps(match: Match, slot: int) -> Iterator[Step]:
     for index in (cell, *match.more_text.get(slot, ())):
         sources.append(match.cells[index].source)
         saved.extend(match.cells[index].outputs)
-    yield Step(released.kind, "\n\n".join(sources), released, cell + 1, tuple(saved))
+    source, run = "\n\n".join(sources), match.cells[cell].run
+    yield Step(released.kind, source, released, cell + 1, tuple(saved), saved_run=run)
 
 
 def _given_steps(match: Match, slot: int) -> list[Step]:
@@ -96,7 +116,7 @@ def _given_steps(match: Match, slot: int) -> list[Step]:
     if slot not in match.cell_of:
         return [step]
     theirs = _own_step(match, match.cell_of[slot])
-    step = replace(step, number=theirs.number, saved=theirs.saved)
+    step = replace(step, number=theirs.number, saved=theirs.saved, saved_run=theirs.saved_run)
     if match.is_unchanged(match.cell_of[slot], slot):
         return [step]
     if not released.is_locked and theirs.kind == released.kind:
@@ -123,8 +143,23 @@ def _additions(edited: Step, released: LessonCell) -> str:
     return edited.code.keep(is_new)
 
 
+def _same_question(answer: Step, steps: list[Step]) -> list[Step]:
+    """The student's own cells between the answer or test before this answer, and the next."""
+
+    def own_run(side: Iterable[Step]) -> list[Step]:
+        near = itertools.takewhile(lambda step: step.role not in (Role.ANSWER, Role.TEST), side)
+        return [step for step in near if step.role is None]
+
+    place = steps.index(answer)
+    return [*reversed(own_run(reversed(steps[:place]))), *own_run(steps[place + 1 :])]
+
+
 def _holder(name: str, answer: Step, steps: list[Step], match: Match) -> Step | None:
     """The student's last cell that defines a name which is not that cell's own to define."""
+    answers = [cell for cell in match.lesson.with_role(Role.ANSWER) if cell is not answer.released]
+    if any(cell.kind == "code" and name in analyse(cell.solution).binds for cell in answers):
+        # Another question uses the name too, so only a cell that lies with this one will do.
+        steps = _same_question(answer, steps)
     for step in reversed(steps):
         if step is answer or step.kind != "code" or not step.number:
             continue
@@ -146,6 +181,9 @@ def _fetch_definitions(answer: Step, steps: list[Step], match: Match) -> list[st
             continue
         holder = _holder(name, answer, steps, match)
         if holder is None:
+            continue
+        if not (holder.released or answer.blank) and steps.index(holder) < steps.index(answer):
+            notes += _fetch_dependencies(holder, steps)  # It is the first part of the answer.
             continue
         if holder.released:
             lines = [item.text for item in holder.code.statements if name in item.binds]
@@ -211,3 +249,19 @@ def _skip_dependants(steps: list[Step]) -> None:
         else:
             bound |= binds
             unavailable -= binds
+
+
+def _attach_pictures(steps: list[Step], files: Mapping[str, bytes]) -> None:
+    """Those that the student's text shows from a file. Each is attached once."""
+    # A platform may flatten folders, and the student's disk may not tell capitals apart.
+    by_base_name = {posixpath.basename(name).lower(): name for name in files}
+    shown = set()
+    for step in steps:
+        if step.kind == "code" or (step.released and step.source == step.released.full_source):
+            continue
+        for link in LINKED_PICTURE.findall(step.source):
+            path = posixpath.normpath(unquote(link).replace("\\", "/"))
+            name = path if path in files else by_base_name.get(posixpath.basename(path).lower())
+            if name and name not in shown:
+                shown.add(name)
+                step.saved += (picture(files[name]),)

@@ -7,8 +7,12 @@ from autograder.building.worked import worked_notebook
 from autograder.course.outputs import Outputs
 from autograder.course.questions import save_questions
 from autograder.course.store import Store
+from autograder.course.unused import name_unused_settings
+from autograder.engine.job import Job
 from autograder.errors import notices
 from autograder.operations.turn import working_on
+from autograder.sandbox.confine import mode_for_own_code
+from autograder.sandbox.reach import reach_of
 from autograder.settings import Course
 
 
@@ -19,6 +23,7 @@ def build(course: Course, name: str, worked: bool = False) -> Build:
 
 
 def build_in(store: Store, outputs: Outputs, worked: bool = False) -> Build:
+    name_unused_settings(store.book)
     loaded = load(store.course, store.source)
     folders = Folders(store.course, loaded)
     if worked:
@@ -46,6 +51,6 @@ def _add_worked_notebooks(store: Store, loaded: Build, folders: Folders) -> None
         if kept := reusable(course, store.name, "worked", source.lesson_digest, [file]):
             loaded.files |= kept
         else:
-            where = source.where(lesson.file)
-            loaded.files[file] = worked_notebook(assignment, lesson, where, course.limits)
+            job = Job(assignment, course.limits, mode_for_own_code(), reach_of(course))
+            loaded.files[file] = worked_notebook(job, lesson, source.where(lesson.file))
     loaded.inputs["worked"] = source.lesson_digest

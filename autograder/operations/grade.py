@@ -13,20 +13,26 @@ from autograder.course.grades import Grade
 from autograder.course.lock import locked
 from autograder.course.outputs import Outputs
 from autograder.course.store import Change, Store, Update
-from autograder.course.submissions import StoredResult
+from autograder.course.submissions import StoredResult, Submission
 from autograder.disk import Files, checksum
-from autograder.engine.grade import Job, result_of_error
+from autograder.engine.grade import result_of_error
+from autograder.engine.job import Job
 from autograder.engine.pool import Mapper
 from autograder.engine.result import Result
-from autograder.errors import GraderFault
+from autograder.errors import GraderFault, Refusal
 from autograder.operations import autograded
 from autograder.operations.build import build_in
 from autograder.operations.publish import publish
 from autograder.operations.turn import Progress, no_progress
 from autograder.sandbox.confine import Mode
+from autograder.sandbox.reach import reach_of
 from autograder.settings import Course
 
 COMMIT_SECONDS = 0.5  # between commits, each of which waits for the disk
+
+
+def _stop(refusal: Refusal) -> None:
+    raise refusal
 
 
 @dataclass(frozen=True)
@@ -37,6 +43,7 @@ class Options:
     dry_run: bool = False
     wanted: Callable[[str], bool] = bool  # of a student's id
     progress: Progress = no_progress
+    refused: Callable[[Refusal], None] = _stop  # hears of an assignment that cannot be built
 
 
 @dataclass
@@ -71,8 +78,13 @@ def grade(course: Course, names: Sequence[str], options: Options) -> list[Batch]
             students = list(filter(options.wanted, course.students(name)))
             if students:
                 store = Store(book, name)
-                store.refuse_if_renamed()
-                done.append((store, _Grader(store, outputs, options, students).run()))
+                try:
+                    store.refuse_if_renamed()
+                    grader = _Grader(store, outputs, options, students)
+                except Refusal as refusal:
+                    options.refused(refusal)
+                else:
+                    done.append((store, grader.run()))
             elif course.report(name).exists():
                 publish(Store(book, name), outputs)
         # Only now, so that a run which is cut short leaves its changes for the next to list.
@@ -89,7 +101,8 @@ class _Grader:
         self.outputs = outputs
         self.options = options
         self.batch = Batch(store.name, students)
-        self.job = Job(build_in(store, outputs).assignment, store.course.limits, options.mode)
+        assignment, course = build_in(store, outputs).assignment, store.course
+        self.job = Job(assignment, course.limits, options.mode, reach_of(course))
         self._updates: list[Update] = []
         self._committed = time.monotonic()
 
@@ -111,8 +124,8 @@ class _Grader:
         for student in self.batch.students:
             work, files = freshness.read_work(store.course, student, store.name)
             now = replace(store.conditions(student, work), mode=self.options.mode)
-            old = submissions[student].stored
-            task = _Task(student, old, now, tuple(self._reasons_to_run(student, old, now)))
+            reasons = self._reasons_to_run(student, submissions[student], now)
+            task = _Task(student, submissions[student].stored, now, tuple(reasons))
             if not task.reasons:
                 advance()
             elif isinstance(files, Exception):
@@ -121,7 +134,8 @@ class _Grader:
             else:
                 yield task, files
 
-    def _reasons_to_run(self, student: str, old: StoredResult, now: Conditions) -> list[str]:
+    def _reasons_to_run(self, student: str, submission: Submission, now: Conditions) -> list[str]:
+        old = submission.stored
         if old.result is None:
             return ["it had not been graded"]
         reasons = freshness.why_stale(old.result, old.conditions, now)
@@ -132,6 +146,8 @@ class _Grader:
             return ["you asked for a new run"]
         if old.fault:
             return ["it ran again after a fault of the grader"]
+        if submission.is_held():
+            return ["it ran again after being held"]
         if not autograded.is_intact(self.store, student, old):
             return ["it ran again to replace its files in autograded/"]
         return []
@@ -166,12 +182,15 @@ class _Grader:
             return new
         if then.mode != now.mode or freshness.facts_changed(then, now):
             return new
-        if new.status is Status.UNGRADABLE and not freshness.why_stale(old, then, now):
+        stands = not freshness.why_stale(old, then, now)
+        if new.status is Status.UNGRADABLE and stands:
             return result_of_error(GraderFault(f"it graded this work before. {new.cause}"))
         earlier, marks = {mark.key: mark for mark in old.marks}, []
         for mark in new.marks:
             before = earlier.get(mark.key, mark)
-            marks.append(before if (before.auto or 0) > (mark.auto or 0) else mark)
+            gain = (mark.auto or 0) - (before.auto or 0)
+            is_newly_held = stands and mark.hold and not before.hold
+            marks.append(before if gain < 0 or (is_newly_held and not gain) else mark)
         return replace(new, marks=tuple(marks))
 
     def _commit(self) -> None:

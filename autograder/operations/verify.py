@@ -21,7 +21,7 @@ class Verified:
 def verify(
     course: Course, name: str, seeds: int, jobs: int | None, progress: Progress = no_progress
 ) -> Verified:
-    proof = Proof(build(course, name), course.limits)
+    proof = Proof(build(course, name), course)
     launch.warm_up(proof.assignment.imports)
     claims, found = list(proof.claims(seeds)), {}
     with progress(f"Verifying {name}", len(claims)) as advance:

@@ -27,7 +27,7 @@ class Card:
     @property
     def verdict(self) -> Verdict | None:
         """The automatic check's, if it has something to say."""
-        if self.mark is None or not self.mark.verdict.detail:
+        if self.mark is None or self.mark.hold or not self.mark.verdict.detail:
             return None
         is_wrong = self.mark.verdict.status in (Status.FAILED, Status.PARTLY_RIGHT)
         return self.mark.verdict if is_wrong else None

@@ -19,16 +19,34 @@ ATTACHMENT = re.compile(r"!\[[^]]*\]\(attachment:[^)]*\)")
 Node = dict[str, Any]
 
 
+def _picture(output: Output) -> str:
+    url = markup.picture(output.data)
+    return f'<img alt="" src="{url}">' if url else ""
+
+
+def _without_tex(html: str) -> str:
+    """An invisible joiner after each backslash leaves MathJax no command to obey."""
+    return html.replace("\\", "&#92;&#x2060;")
+
+
+def _display(kind: str, content: str) -> Node:
+    return {"output_type": "display_data", "data": {kind: content}, "metadata": {}}
+
+
 def _output(output: Output) -> Node:
-    if output.kind == "png":
-        data = {"image/png": markup.png(output.data)}
-        return {"output_type": "display_data", "data": data, "metadata": {}}
+    if output.kind == "picture":
+        url = markup.picture(output.data)
+        if url.startswith("data:image/png"):
+            return _display("image/png", url.partition(",")[2])
+        return _display("text/html", _picture(output))
+    if output.kind in ("markdown", "html"):
+        return _display("text/html", _without_tex(str(markup.displayed(output))))
     text = markup.plain(output.data)
     if output.kind == "stream":
         return {"output_type": "stream", "name": "stdout", "text": text}
     if output.kind == "error":
         return {"output_type": "error", "ename": "Error", "evalue": "", "traceback": [text]}
-    return {"output_type": "display_data", "data": {"text/plain": text}, "metadata": {}}
+    return _display("text/plain", text)
 
 
 def cell(kind: str, id: str, source: str, metadata: Node, outputs: Iterable[Output] = ()) -> Node:
@@ -47,9 +65,7 @@ def _inert(text: str) -> str:
     """Formgrader passes Markdown's HTML on as it is. A block on one line is not parsed again."""
     if not ACTIVE.search(text):
         return text
-    one_line = f"<div>{markup.markdown(text)}</div>".replace("\n", "&#10;")
-    # An invisible joiner after each backslash leaves MathJax no command to obey.
-    return one_line.replace("\\", "&#92;&#x2060;")
+    return _without_tex(f"<div>{markup.markdown(text)}</div>".replace("\n", "&#10;"))
 
 
 def _markdown_source(graded: GradedCell, released: LessonCell | None) -> str:
@@ -59,15 +75,17 @@ def _markdown_source(graded: GradedCell, released: LessonCell | None) -> str:
     # Pasted pictures go below the text. Formgrader stops at a missing attachment.
     source = ATTACHMENT.sub("", source)
     for output in graded.outputs:
-        if picture := markup.png(output.data):
-            source += f'\n\n<img alt="" src="data:image/png;base64,{picture}">'
+        if picture := _picture(output):
+            source += f"\n\n{picture}"
     return source
 
 
 def _mark_outputs(mark: Mark) -> list[Node]:
     verdict = f"{mark.title}: {mark.verdict.status}\n{mark.verdict}".strip()
     outputs = [_output(Output("text", verdict))]
-    if mark.auto is not None:
+    if mark.hold:
+        outputs.append(_output(Output("text", f"Held for you. {mark.hold.cause}")))
+    elif mark.auto is not None:
         # nbgrader reads a test cell's score from its last value, which has to be one plain float.
         data = {"text/plain": repr(float(mark.auto))}
         score = {"data": data, "execution_count": None, "metadata": {}}

@@ -12,6 +12,7 @@ import nh3
 from markupsafe import Markup, escape
 
 from autograder.compare.status import Status
+from autograder.notebook.cells import DATA_URL, Output
 from autograder.notebook.lesson import Role
 from autograder.render.wording import number
 
@@ -21,6 +22,13 @@ MATH_TAGS = """
     mtable mtr mtd mstyle
 """
 MATH_ATTRIBUTES = "display mathvariant stretchy fence form accent width columnalign linethickness"
+PICTURE_STARTS = {  # in base64
+    "iVBORw0KGgo": "png",
+    "/9j/": "jpeg",
+    "R0lGOD": "gif",
+    "UklGR": "webp",
+    "PHN2Z": "svg+xml",
+}
 TERMINAL_CODES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 
 
@@ -42,18 +50,33 @@ def _parser(with_html: bool) -> Any:
     return parser.use(dollarmath_plugin, renderer=_mathml, double_inline=True, allow_labels=False)
 
 
+def _clean(html: str, is_authors: bool) -> Markup:
+    tags = nh3.ALLOWED_TAGS.union(MATH_TAGS.split())
+    attributes = dict(nh3.ALLOWED_ATTRIBUTES)
+    attributes.update(dict.fromkeys(MATH_TAGS.split(), set(MATH_ATTRIBUTES.split())))
+    if is_authors:
+        return Markup(nh3.clean(html, tags=tags, attributes=attributes))
+    return Markup(nh3.clean(html, tags=tags - {"img"}, attributes=attributes, url_relative="deny"))
+
+
 @functools.lru_cache(maxsize=1024)
 def markdown(text: str, with_html: bool = False) -> Markup:
     """With its maths as MathML. A student's HTML stays text; an author's is kept if it is inert."""
     if len(text) > LONGEST_COLOURED:
         return Markup("<pre>{}</pre>").format(text)
-    tags = nh3.ALLOWED_TAGS.union(MATH_TAGS.split())
-    attributes = dict(nh3.ALLOWED_ATTRIBUTES)
-    attributes.update(dict.fromkeys(MATH_TAGS.split(), set(MATH_ATTRIBUTES.split())))
-    html = _parser(with_html).render(text)
-    if with_html:
-        return Markup(nh3.clean(html, tags=tags, attributes=attributes))
-    return Markup(nh3.clean(html, tags=tags - {"img"}, attributes=attributes, url_relative="deny"))
+    return _clean(_parser(with_html).render(text), is_authors=with_html)
+
+
+def displayed(output: Output) -> Markup:
+    """Markdown, maths or HTML that a cell displayed, with the pictures that it holds below it."""
+    text = plain(output.data)
+    pictures = [
+        Markup('<img alt="" src="{}">').format(picture(data)) for data in DATA_URL.findall(text)
+    ]
+    text = DATA_URL.sub("", text)[:LONGEST_COLOURED]
+    if output.kind == "markdown":
+        text = _parser(True).render(text)
+    return _clean(text, is_authors=False) + Markup().join(pictures)
 
 
 def with_pictures(html: Markup, files: Mapping[str, bytes]) -> Markup:
@@ -85,11 +108,16 @@ def plain(text: str) -> str:
     return TERMINAL_CODES.sub("", text)
 
 
-def png(data: str) -> str:
-    """Base64 for a picture, or nothing if it is anything else."""
+def picture(data: str) -> str:
+    """A data URL for a picture in base64, or nothing if it is anything else.
+
+    In an <img>, a browser runs no script of an SVG and loads nothing for it.
+    """
     data = data.replace("\n", "")
-    is_png_or_jpeg = data.startswith(("iVBORw0KGgo", "/9j/"))
-    return data if is_png_or_jpeg and re.fullmatch(r"[A-Za-z0-9+/]+=*", data) else ""
+    for start, kind in PICTURE_STARTS.items():
+        if data.startswith(start) and re.fullmatch(r"[A-Za-z0-9+/]+=*", data):
+            return f"data:image/{kind};base64,{data}"
+    return ""
 
 
 def ticks(text: str) -> Markup:
@@ -105,6 +133,6 @@ templates = jinja2.Environment(
     lstrip_blocks=True,
     undefined=jinja2.StrictUndefined,
 )
-for function in (markdown, with_pictures, code, plain, png, ticks, number):
+for function in (markdown, with_pictures, displayed, code, plain, picture, ticks, number):
     templates.filters[function.__name__] = function
 templates.globals.update(Status=Status, Role=Role)

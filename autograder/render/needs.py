@@ -8,7 +8,8 @@ from dataclasses import dataclass
 from autograder.assignment.outline import CellKey
 from autograder.compare.status import Status
 from autograder.course.grades import Grade
-from autograder.render.wording import number
+from autograder.engine.result import Hold
+from autograder.render.wording import ACCEPT, number
 
 
 @dataclass(frozen=True)
@@ -61,6 +62,10 @@ IN_ORDER = (
 BY_STATUS = {Status.UNGRADABLE: UNGRADABLE, Status.NOT_GRADED: NOT_GRADED, Status.MISSING: MISSING}
 
 
+def held_need(name: str, hold: Hold) -> Need:
+    return Need(f"Held: {hold.cause}", "wait", f"{hold.remedy} {ACCEPT.format(name)}")
+
+
 def _duration(seconds: float) -> str:
     days, minutes = divmod(math.ceil(seconds / 60), 24 * 60)
     hours, minutes = divmod(minutes, 60)
@@ -88,7 +93,7 @@ def needs_of(grade: Grade, is_stranger: bool) -> Iterator[tuple[Need, str, CellK
     elif grade.lateness.doubt and not grade.lateness.is_late:
         yield TIME_UNCLEAR, grade.lateness.doubt, None
 
-    unmarked = [mark.key for mark in grade.marks if mark.score is None]
+    unmarked = [mark.key for mark in grade.marks if mark.score is None and not mark.hold]
     changed = list(dict.fromkeys((item.notebook, item.grade_id) for item in grade.reviews))
     for need, cells in ((AWAITING, unmarked), (CHANGED, changed)):
         if cells:

@@ -16,8 +16,8 @@ from autograder.disk import printable
 from autograder.engine.result import Mark
 from autograder.notebook.lesson import Role
 from autograder.render.markup import templates
-from autograder.render.needs import IN_ORDER, Need, needs_of
-from autograder.render.wording import number
+from autograder.render.needs import IN_ORDER, Need, held_need, needs_of
+from autograder.render.wording import by_hold, number
 
 MOST_BARS = 12
 OUTCOMES = (
@@ -162,7 +162,7 @@ class _Report:
         tally.title = mark.title
         if len(self.outline.notebooks) > 1:
             tally.title = f"{mark.notebook}: {mark.title}"
-        if verdict.status is Status.FAILED and mark.status is not Status.PASSED:
+        if verdict.status is Status.FAILED and mark.status is not Status.PASSED and not mark.hold:
             groups = self.named if verdict.mistake else self.unnamed
             way = verdict.mistake or mark.behaviour or f"/{grade.student.id}"
             group = groups.setdefault((mark.key, way), Group(tally, verdict))
@@ -186,6 +186,15 @@ class _Report:
                 found[key].people += group.people
         return [group for group in found.values() if group.people]
 
+    def _held(self) -> dict[Need, list[Mention]]:
+        found: dict[Need, list[Mention]] = {}
+        for hold, students in by_hold(self.grades).items():
+            people = found[held_need(self.outline.name, hold)] = []
+            for grade, marks in students:
+                cells = ", ".join(mark.grade_id for mark in marks)
+                people.append(self.mention(grade, cells, marks[0].key))
+        return found
+
     def needs(self, provisional_ids: Set[str]) -> dict[Need, list[Mention]]:
         # Grading puts every id into the gradebook. Only a name or an address comes from a roster.
         enrolled = set()
@@ -193,7 +202,8 @@ class _Report:
             student = grade.student
             if (student.email or student.name != student.id) and student.id not in provisional_ids:
                 enrolled.add(student.id)
-        found: dict[Need, list[Mention]] = {need: [] for need in IN_ORDER}
+        found = self._held()
+        found.update({need: [] for need in IN_ORDER})
         for grade in self.grades:
             is_stranger = bool(enrolled) and grade.student.id not in enrolled
             for need, remark, cell in needs_of(grade, is_stranger):

@@ -6,7 +6,10 @@ from collections.abc import Iterable
 from autograder.compare.status import Status
 from autograder.course.grades import Grade
 from autograder.course.store import Change
-from autograder.engine.result import Mark
+from autograder.engine.result import Hold, Mark
+
+MOST_NAMED = 20
+ACCEPT = "Or let those marks count as they stand, with `set16 accept {}`."
 
 
 def number(value: float) -> str:
@@ -53,6 +56,31 @@ def problems(name: str, grade: Grade) -> list[str]:
     return [line.replace("\n", " ") for line in lines]
 
 
+def by_hold(grades: Iterable[Grade]) -> dict[Hold, list[tuple[Grade, list[Mark]]]]:
+    """Students with their held marks, by cause. The commonest comes first."""
+    groups = defaultdict(list)
+    for grade in grades:
+        for hold in dict.fromkeys(mark.hold for mark in grade.held if mark.hold):
+            groups[hold].append((grade, [mark for mark in grade.held if mark.hold == hold]))
+    return dict(sorted(groups.items(), key=lambda group: -len(group[1])))
+
+
+def held_work(name: str, grades: Iterable[Grade]) -> list[str]:
+    """The lines that tell the instructor what is held, and what to do about it."""
+    groups, lines = by_hold(grades), []
+    for hold, students in groups.items():
+        listed = []
+        for grade, marks in students[:MOST_NAMED]:
+            listed.append(f"{grade.student.id} ({', '.join(mark.grade_id for mark in marks)})")
+        if len(students) > MOST_NAMED:
+            listed.append(f"and {len(students) - MOST_NAMED} more")
+        lines.append(f"{name}: held for you, {count(len(students), 'submission')}. {hold.cause}")
+        lines += [f"  {', '.join(listed)}", f"  {hold.remedy}"]
+    if groups:
+        lines.append(ACCEPT.format(name))
+    return [line.replace("\n", " ") for line in lines]
+
+
 def by_cause(grades: Iterable[Grade]) -> dict[str, list[str]]:
     """Students' ids, under what keeps their marks or pages back."""
     groups = defaultdict(list)
@@ -68,6 +96,8 @@ def _automatic(mark: Mark | None, with_points: bool) -> str:
     if mark is None:
         return "none"
     score = "unmarked" if mark.auto is None else number(mark.auto)
+    if mark.hold:
+        score = "held"
     return f"{score}/{number(mark.points)}" if with_points else score
 
 

@@ -2,15 +2,16 @@
 
 import builtins
 import contextlib
-import inspect
+import copy
+import importlib
 import io
 import os
 import pdb
 import random
 import socket
 import sys
+import sysconfig
 import tempfile
-from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 
@@ -19,11 +20,19 @@ import numpy as np
 from autograder.compare import selfcheck
 from autograder.compare.calling import evaluate, tolerant, variables_read
 from autograder.compare.comparing import Rules
-from autograder.compare.values import Failure, NotebookFunction, decode, encode
+from autograder.compare.values import Failure, decode, encode
 from autograder.limits import MB, Limits
-from autograder.sandbox import confine, guards, protocol
+from autograder.sandbox import confine, guards, leniency, protocol, threads
+from autograder.sandbox.authorship import Authorship, GivenNames
+from autograder.sandbox.loans import Loans
+from autograder.sandbox.obstacles import Obstacles
+from autograder.sandbox.outputs import Exhausted, Stream
 from autograder.sandbox.protocol import CallAnswer, ListVariables, Reply, RunCell, Start
-from autograder.sandbox.shell import Exhausted, Outputs, Shell, Stream
+from autograder.sandbox.reach import Reach
+from autograder.sandbox.shell import Shell
+
+RECURSION_LIMIT = 3000  # as in a kernel that has loaded its completer
+KERNELS_OWN = ("IPython", "autograder", "decorator", "numpy", "pygments", "traitlets")
 
 
 def prepare() -> Shell:
@@ -33,7 +42,7 @@ def prepare() -> Shell:
         pyplot = sys.modules["matplotlib.pyplot"]
         pyplot.figure().text(0, 0, "load the fonts").get_window_extent()
         pyplot.close("all")
-    shell.run("_ = [0]\ndel _", forgiving=False)
+    shell.run_cell("warm = [0]\ndel warm")
     guards.remember()
     return shell
 
@@ -46,34 +55,34 @@ def _exit(*args: Any) -> None:
     raise SystemExit("exit() was called")
 
 
-def _note_causes(error: BaseException | None, reply: Reply) -> None:
-    """Tells the grader of errors that may be the machine's doing, even if others hide them."""
-    for _ in range(10):  # A chain of errors can be a loop.
-        if error is None:
-            return
-        if isinstance(error, ImportError) and isinstance(error.name, str):
-            room = len(reply.failed_imports) < protocol.MOST_LIBRARIES
-            if room and error.name not in reply.failed_imports:
-                reply.failed_imports.append(error.name)
-        # A full disk has no subclass of its own, and numpy reports it with no error number.
-        reply.failed_write |= type(error) is OSError
-        error = error.__cause__ or error.__context__
+def _utime(path: Any, *times: Any, dir_fd: int | None = None, **options: Any) -> None:
+    """Confinement has the real one succeed on any path, and then `Path.touch` makes no file."""
+    os.stat(path, dir_fd=dir_fd)
 
 
-class _MissingLibraries:
-    """Last on sys.meta_path, it hears of each library that is not there, even if that is caught."""
+def _put_on_path(request: Start) -> None:
+    """As in Jupyter, modules beside the notebook come after Python's own, and before the rest.
 
-    def __init__(self) -> None:
-        self.names: list[str] = []
+    A student's file hides no library that the assignment needs.
+    """
+    for name in os.listdir(request.scratch):
+        file, module = name if name.endswith(".py") else f"{name}/__init__.py", Path(name).stem
+        is_pythons = module in sys.stdlib_module_names or module in KERNELS_OWN
+        if is_pythons or not os.path.isfile(file):
+            continue
+        if module in request.libraries and file not in request.released:
+            with contextlib.suppress(ImportError):
+                importlib.import_module(module)
+        elif module in sys.modules:
+            for loaded in [key for key in sys.modules if key.partition(".")[0] == module]:
+                del sys.modules[loaded]
 
-    def find_spec(self, name: str, path: Any = None, target: Any = None) -> None:
-        frame = sys._getframe(1)
-        while frame.f_back and "importlib" in frame.f_code.co_filename:
-            frame = frame.f_back
-        # Libraries look for many others that they can do without.
-        is_students = frame.f_code.co_filename.startswith(("<ipython", os.environ["HOME"]))
-        if path is None and is_students and name not in self.names:
-            self.names.append(name)
+    standard = os.path.realpath(sysconfig.get_path("stdlib"))
+    paths = list(filter(None, sys.path))
+    first = [
+        path for path in paths if os.path.realpath(path).removesuffix("/lib-dynload") == standard
+    ]
+    sys.path[:] = [*first, request.scratch, *(path for path in paths if path not in first)]
 
 
 class _Child:
@@ -81,7 +90,7 @@ class _Child:
         self.channel = channel
         self.lines = channel.makefile("rb")
         self.id = ""
-        self.missing = _MissingLibraries()
+        self.obstacles = Obstacles(Authorship())
 
     def receive(self) -> Any:
         line = self.lines.readline()
@@ -91,91 +100,67 @@ class _Child:
         return request
 
     def send(self, reply: Reply) -> None:
-        reply.id = self.id
-        room = protocol.MOST_LIBRARIES - len(reply.failed_imports)
-        reply.failed_imports += self.missing.names[:room]
+        reply.id, reply.failed_write = self.id, self.obstacles.failed_write
+        reply.obstacles, self.obstacles.found = self.obstacles.found, []
         self.channel.sendall(protocol.write_reply(reply))
 
     def start(self, request: Start) -> None:
-        scratch = request.scratch
-        self.limits = Limits(**request.limits)
+        scratch, limits = request.scratch, Limits(**request.limits)
         os.chdir(scratch)
         os.environ.update(HOME=scratch, TMPDIR=scratch)
         tempfile.tempdir = scratch
-        self.shell = Shell.instance() if Shell.initialized() else prepare()
-        confine.confine(confine.Mode(request.mode), Path(scratch), self.limits)
-        # Last on the path, so that a student's numpy.py or random.py hides no real library.
-        sys.path[:] = [*filter(None, sys.path), scratch]
-        sys.meta_path.append(self.missing)
+        shell = self.shell = Shell.instance() if Shell.initialized() else prepare()
+        confine.confine(confine.Mode(request.mode), Path(scratch), limits, Reach(**request.reach))
+
         sys.dont_write_bytecode = True
+        if request.lenient:
+            leniency.widen_libraries()
+        _put_on_path(request)
         selfcheck.__file__ = os.path.join(scratch, "selfcheck.py")
         sys.modules["selfcheck"] = selfcheck
+        threads.stand_in_for_processes()
         builtins.input = sys.breakpointhook = pdb.set_trace = _no_keyboard  # type: ignore[assignment]
-        self.shell.user_ns.update(exit=_exit, quit=_exit)
+        shell.user_ns.update(exit=_exit, quit=_exit)
+        os.utime = _utime
+        sys.setrecursionlimit(RECURSION_LIMIT)
         random.seed(0)
         np.random.seed(0)
 
+        self.obstacles = shell.obstacles = Obstacles(Authorship(scratch, request.released))
+        sys.meta_path.append(self.obstacles)
+        shell.lenient, shell.outputs.limit = request.lenient, limits.output_mb * MB
+        if request.answer_names is not None:
+            shell.given_names = GivenNames(shell.user_ns, request.answer_names)
+        self.streams = Stream(shell.outputs), Stream(shell.outputs, shell.hear_stderr)
+        self.loans = Loans(shell.user_ns, self.borrow)
+
     def answer(self, request: RunCell | CallAnswer | ListVariables) -> Reply:
-        outputs = self.shell.outputs = Outputs(self.limits.output_mb * MB)
-        sys.stdin, sys.stdout, sys.stderr = io.StringIO(), Stream(outputs), Stream(outputs)
+        self.shell.outputs.begin()
+        sys.stdin, sys.stdout, sys.stderr = io.StringIO(), *self.streams
         if isinstance(request, RunCell):
-            return self.run(request)
+            with guards.guarded(self.shell) if request.is_test else contextlib.nullcontext():
+                return Reply(ran=self.shell.run(request))
         if isinstance(request, CallAnswer):
             return self.call(request)
         return Reply(value=variables_read(self.shell.user_ns, request.name))
 
-    def run(self, request: RunCell) -> Reply:
-        with guards.guarded(self.shell) if request.is_test else contextlib.nullcontext():
-            reply = Reply(ran=self.shell.run(request.source, forgiving=not request.is_test))
-        while self.shell.errors:
-            _note_causes(self.shell.errors.pop(), reply)
-        return reply
-
     def call(self, request: CallAnswer) -> Reply:
-        rules = Rules(request.name, decimals=request.decimals)
+        rules, inputs = Rules(request.name, decimals=request.decimals), decode(request.inputs)
+        before = [copy.copy(item) for item in inputs]
         try:
-            with self.borrowing(request.name, request.borrow), tolerant():
-                return Reply(value=evaluate(self.shell.user_ns, rules, decode(request.inputs)))
+            with self.loans.borrowing(request), tolerant():
+                return Reply(value=evaluate(self.shell.user_ns, rules, inputs))
         except Failure as failure:
             if isinstance(failure.__cause__, MemoryError):
                 raise Exhausted("memory") from None
-            reply = Reply(value=encode(failure))
-            _note_causes(failure, reply)
-            return reply
-
-    @contextlib.contextmanager
-    def borrowing(self, name: str, borrow: list[str]) -> Iterator[None]:
-        """For one call, replaces earlier, wrong functions by stand-ins that ask the grader."""
-        notebook = self.shell.user_ns
-        home = getattr(notebook.get(name), "__globals__", notebook)  # perhaps a helper file
-        saved = []
-        for namespace in (notebook, home):
-            saved += [(namespace, key, namespace.get(key)) for key in borrow]
-        for namespace, key, own in saved:
-            namespace[key] = self.stand_in(key, own)
-        try:
-            yield
+            self.obstacles.note(failure, is_students=True)
+            return Reply(value=encode(failure))
         finally:
-            for namespace, key, own in saved:
-                namespace[key] = own
+            self.loans.watch(request.name, before, inputs)
 
-    def stand_in(self, name: str, own: Any) -> Callable[..., Any]:
-        def lent(*args: Any, **kwargs: Any) -> Any:
-            if own is not None:
-                bound = inspect.signature(own).bind(*args, **kwargs)
-                bound.apply_defaults()
-                args, kwargs = bound.args, {}
-            inputs = []
-            for item in (*args, *kwargs.values()):
-                inputs.append(NotebookFunction(item.__name__) if inspect.isfunction(item) else item)
-            self.send(Reply(borrow=name, value=encode(inputs)))
-            result = decode(self.receive().value)
-            if isinstance(result, Failure):
-                raise ValueError(f"`{name}` does not work on the arguments that you pass to it")
-            return result
-
-        lent.__name__ = name
-        return lent
+    def borrow(self, name: str, inputs: list[Any], has_habits: bool) -> Any:
+        self.send(Reply(borrow=name, value=encode(inputs), has_habits=has_habits))
+        return decode(self.receive().value)
 
 
 def serve(channel: socket.socket) -> None:

@@ -6,15 +6,14 @@ import errno
 import functools
 import os
 import signal
-import site
 import socket
 import sys
-import sysconfig
 import tempfile
 from pathlib import Path
 
 from autograder.errors import Refusal
 from autograder.limits import MB, Limits
+from autograder.sandbox.reach import Reach, always_readable, readable
 
 
 class Mode(enum.StrEnum):
@@ -25,11 +24,6 @@ class Mode(enum.StrEnum):
 
 
 NOBODY = 65534
-SYSTEM_FILES = """
-    /lib /lib64 /usr/lib /usr/lib64 /usr/local/lib /etc/ld.so.cache /etc/localtime
-    /usr/share/zoneinfo /usr/share/fonts
-    /dev/urandom /proc/self /proc/cpuinfo /proc/meminfo /sys/devices/system/cpu
-"""
 # Anything not listed fails, so sockets, new processes, signals to others and future system calls
 # are all shut.
 ALLOWED_CALLS = """
@@ -46,9 +40,11 @@ ALLOWED_CALLS = """
     clock_gettime clock_getres gettimeofday time times getrusage getrlimit getrandom sysinfo uname
     getpid gettid getppid getuid geteuid getgid getegid getgroups exit exit_group
 """
-# Landlock does not cover these, and an error would break shutil.copy, so they do nothing.
+# These could touch other processes, or files that Landlock lets a child only read. An error would
+# break shutil.copy, SQLite or OpenMP, so they succeed and do nothing.
 IGNORED_CALLS = """
     chmod fchmod fchmodat fchmodat2 utime utimes utimensat listxattr llistxattr flistxattr
+    flock sched_setaffinity
 """
 PR_SET_PDEATHSIG, PR_SET_SECCOMP, PR_SET_NO_NEW_PRIVS, SECCOMP_MODE_FILTER = 1, 22, 38, 2
 CLONE_THREAD = 0x10000
@@ -74,21 +70,6 @@ def landlock_version() -> int:
         return py_landlock.get_abi_version()
     except (py_landlock.LandlockError, OSError):
         return 0
-
-
-def library_folders() -> list[Path]:
-    """Python's own folders. Not all of sys.path, where an editable install puts its checkout."""
-    folders = [sysconfig.get_path("stdlib"), f"{sys.base_prefix}/lib", *site.getsitepackages()]
-    if site.ENABLE_USER_SITE:
-        folders.append(site.getusersitepackages())
-    return [Path(folder) for folder in folders]
-
-
-@functools.cache
-def readable() -> list[Path]:
-    """All that a confined child can read, apart from its scratch folder."""
-    paths = [*library_folders(), *map(Path, SYSTEM_FILES.split())]
-    return [path for path in paths if path.exists()]
 
 
 @functools.cache
@@ -124,6 +105,9 @@ def call_filter() -> bytes:
     # F_SETOWN is left out: it would let a file descriptor signal another process.
     for command in ("F_DUPFD", "F_DUPFD_CLOEXEC", "F_GETFD", "F_SETFD", "F_GETFL", "F_SETFL"):
         add(seccomp.ALLOW, "fcntl", seccomp.Arg(1, seccomp.EQ, getattr(fcntl, command)))
+    add(seccomp.ALLOW, "fcntl", seccomp.Arg(1, seccomp.EQ, fcntl.F_GETLK))
+    for lock in (fcntl.F_SETLK, fcntl.F_SETLKW):
+        add(seccomp.ERRNO(0), "fcntl", seccomp.Arg(1, seccomp.EQ, lock))
     for request in (termios.FIOCLEX, termios.FIONCLEX, termios.FIONBIO, termios.TCGETS):
         add(seccomp.ALLOW, "ioctl", seccomp.Arg(1, seccomp.EQ, request))
     with tempfile.TemporaryFile() as program:
@@ -142,7 +126,7 @@ def _prctl(option: int, *arguments: int) -> None:
         raise OSError(ctypes.get_errno(), f"prctl {option} failed")
 
 
-def confine(mode: Mode, scratch: Path, limits: Limits) -> None:
+def confine(mode: Mode, scratch: Path, limits: Limits, reach: Reach) -> None:
     """Confines this process, which must have no other thread yet. Raises if any part fails."""
     if mode is Mode.CONFINED and (reason := obstacle()):
         raise OSError(reason)
@@ -151,7 +135,7 @@ def confine(mode: Mode, scratch: Path, limits: Limits) -> None:
     _limit_resources(limits)
     steps = b"" if mode is Mode.UNCONFINED else call_filter()
     if mode is not Mode.UNCONFINED and landlock_version():
-        _restrict_files(scratch)
+        _restrict_files(scratch, reach)
     if mode is Mode.OTHER_USER:
         _become_nobody(scratch)
     _prctl(PR_SET_PDEATHSIG, signal.SIGKILL)  # After setuid, which clears it.
@@ -178,12 +162,15 @@ def _limit_resources(limits: Limits) -> None:
         resource.setrlimit(limit, (value, value))
 
 
-def _restrict_files(scratch: Path) -> None:
+def _restrict_files(scratch: Path, reach: Reach) -> None:
     from py_landlock import AccessFs, Landlock
 
     # Not strict: old kernels lack rights for the network, signals and truncation. seccomp has them.
     rules = Landlock(strict=False)
-    for path in readable():
+    paths, listed = readable(reach)
+    for folder in listed:
+        rules.add_path_rule(folder, access=AccessFs.READ_DIR)
+    for path in filter(os.path.exists, paths):
         access = AccessFs.READ_FILE
         if path.is_dir():
             access |= AccessFs.READ_DIR
@@ -219,7 +206,7 @@ def mode_for_submissions(unconfined: bool, *private: Path, option: str = "--unco
             f"machine, or use {option} to run it with all your own rights."
         )
     for folder in private:
-        for path in readable():
+        for path in always_readable():
             if folder.resolve().is_relative_to(path.resolve()):
                 raise Refusal(
                     f"{folder} lies inside {path}, which students' code can read. "

@@ -25,11 +25,8 @@ WATCHED = (
 )
 MOCKED = ("input", "print", "open", "display")  # An assignment's own cells may replace these.
 MOST_ITEMS = 200  # looked at in one value, so that a test's loop over a long list stays quick
-COMPLAINT = re.compile(
-    r"(print\(.*file=(sys\.)?stderr|(sys\.)?stderr\.write\(|(traceback\.)?print_exc\()"
-)
 SHELL_METHODS = """
-    run run_cell run_cell_async run_ast_nodes run_code transform_cell transform_ast
+    run run_cell run_cell_async run_ast_nodes run_code transform_cell transform_ast showtraceback
 """
 GUARD = "__set16_honest__"
 _originals: list[tuple[Any, dict[str, Any]]] = []
@@ -118,16 +115,6 @@ class _GuardTest(ast.NodeTransformer):
         if any(word in ast.unparse(node.func).lower() for word in ("assert", "equal", "close")):
             node.args = [self._guard(item) for item in node.args]
         return node
-
-    def visit_If(self, node: ast.If | ast.ExceptHandler) -> ast.AST:
-        """nbgrader fails a cell that writes to stderr. A test may do so in one branch, to fail."""
-        for branch in (node.body, getattr(node, "orelse", [])):
-            if complaints := [line for line in branch if COMPLAINT.match(ast.unparse(line))]:
-                failure = ast.copy_location(ast.Assert(ast.Constant(False)), complaints[-1])
-                branch.insert(branch.index(complaints[-1]) + 1, failure)
-        return self.generic_visit(node)
-
-    visit_ExceptHandler = visit_If
 
 
 @contextlib.contextmanager

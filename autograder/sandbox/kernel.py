@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from autograder.errors import OverLimit
-from autograder.sandbox.protocol import CellRun
+from autograder.sandbox.protocol import CellRun, Obstacle
 from autograder.sandbox.session import Crashed, Died, OutOfTime, Session, Setup
 
 T = TypeVar("T")
@@ -15,11 +15,12 @@ class Kernel:
         self.setup = setup
         self.limits = setup.limits
         self.timed_out = False
+        self.obstacles: list[Obstacle] = []  # that the last cell or action met
         # What its children met. These two are complete once the kernel is closed.
         self.hit_limit = False
         self.failed_imports: set[str] = set()
         self._session: Session | None = None
-        self._history: list[tuple[str, bool]] = []
+        self._history: list[tuple[str, bool, bool]] = []
         self._seconds_used = 0.0  # by earlier children
 
     def __enter__(self) -> "Kernel":
@@ -28,16 +29,19 @@ class Kernel:
     def __exit__(self, *error: object) -> None:
         self._end_session()
 
-    def run(self, source: str, seconds: float, is_test: bool = False) -> CellRun:
+    def run(
+        self, source: str, seconds: float, is_test: bool = False, is_authors: bool = False
+    ) -> CellRun:
         """Runs a cell. If that raises Died, the notebook is as it was before."""
-        ran = self.within(seconds, lambda session: session.run(source, is_test))
-        self._history.append((source, is_test))
+        ran = self.within(seconds, lambda session: session.run(source, is_test, is_authors))
+        self._history.append((source, is_test, is_authors))
         return ran
 
     def within(self, seconds: float, action: Callable[[Session], T], retry: bool = True) -> T:
         """Does something with the child, in so many seconds."""
         session = self._live_session()
         session.allow(seconds)
+        self.obstacles = session.obstacles
         try:
             return action(session)
         except Died as death:
@@ -70,10 +74,10 @@ class Kernel:
     def _replay(self) -> None:
         """Starts a child on the cells so far. A cell that now kills it is struck out."""
         self._session = session = Session(self.setup)
-        for index, (source, is_test) in enumerate(self._history):
+        for index, cell in enumerate(self._history):
             session.allow(self.limits.cell_seconds)
             try:
-                session.run(source, is_test)
+                session.run(*cell)
             except Died:
                 del self._history[index]
                 self._end_session()

@@ -23,6 +23,7 @@ INHERITED = (
     "LD_LIBRARY_PATH",
     "OPENBLAS_CORETYPE",
     "OPENBLAS_L2_SIZE",
+    "PYTHONHOME",
     "SYSTEMROOT",
     "PYTHONPYCACHEPREFIX",
 )
@@ -31,18 +32,23 @@ THREAD_COUNTS = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS", "
 
 def _environment() -> dict[str, str]:
     """All that a child sees of an environment."""
+    python_path = filter(None, os.environ.get("PYTHONPATH", "").split(os.pathsep))
     return {
         **{name: os.environ[name] for name in INHERITED if name in os.environ},
         **dict.fromkeys(THREAD_COUNTS, "1"),
         "JOBLIB_MULTIPROCESSING": "0",
+        "KMP_AFFINITY": "disabled",
         "LC_ALL": "C.UTF-8",
         "MALLOC_ARENA_MAX": "2",
         "MPLBACKEND": "module://matplotlib_inline.backend_inline",
         "MPLCONFIGDIR": str(platformdirs.user_cache_path("set16") / "matplotlib"),
         "NBGRADER_EXECUTION": "autograde",
+        "PATH": os.defpath,
         "PYTHONHASHSEED": "0",
+        "PYTHONPATH": os.pathsep.join(map(os.path.abspath, python_path)),
         "PYTHONUSERBASE": site.getuserbase(),
         "PYTHONUTF8": "1",
+        "USER": "student",
     }
 
 
@@ -53,12 +59,13 @@ class _Server:
         self.root = Path(tempfile.mkdtemp(prefix="set16-"))
         self.root.chmod(0o711)  # A child that runs as another user has to pass through.
         self.control, theirs = socket.socketpair(socket.AF_UNIX, socket.SOCK_SEQPACKET)
+        self.log = tempfile.TemporaryFile()  # noqa: SIM115 - It lasts as long as the server.
         with theirs:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", "autograder.sandbox.server"],
                 stdin=theirs.fileno(),
                 stdout=subprocess.DEVNULL,
-                stderr=subprocess.DEVNULL,
+                stderr=self.log,
                 cwd=self.root,
                 env={**_environment(), "HOME": str(self.root)},
                 start_new_session=True,  # It outlives a kill of the grader's group, to tidy up.
@@ -67,6 +74,7 @@ class _Server:
 
     def stop(self) -> None:
         self.control.close()
+        self.log.close()
         with contextlib.suppress(subprocess.TimeoutExpired):
             self.process.wait(10)
 
@@ -86,6 +94,15 @@ def _request(imports: Sequence[str], descriptors: list[int]) -> Path:
             except OSError:
                 _server = None
     raise GraderFault("the fork server does not start")
+
+
+def last_words() -> str:
+    """The last line that the fork server wrote, which may say why it has gone."""
+    if _server is None:
+        return ""
+    size = os.fstat(_server.log.fileno()).st_size
+    tail = os.pread(_server.log.fileno(), 300, max(0, size - 300))
+    return tail.decode(errors="replace").strip().rpartition("\n")[2]
 
 
 def warm_up(imports: Sequence[str]) -> None:

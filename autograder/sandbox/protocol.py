@@ -12,7 +12,7 @@ from annotated_types import MaxLen
 
 from autograder.notebook.cells import Output
 
-MOST_SKIPPED, MOST_LIBRARIES, LONGEST_ERROR = 10, 20, 4000
+MOST_SKIPPED, MOST_OBSTACLES, MOST_COMPLAINTS, LONGEST_ERROR = 10, 20, 50, 4000
 
 
 @dataclass(frozen=True)
@@ -20,12 +20,19 @@ class Start:
     mode: str
     scratch: str
     limits: dict[str, float]
+    reach: dict[str, list[str]]
+    libraries: list[str]  # that the assignment imports
+    released: list[str]  # the files in the scratch folder that the author wrote
+    # All that the solution binds. The author's cells get the author's own meaning of other names.
+    answer_names: list[str] | None
+    lenient: bool
 
 
 @dataclass(frozen=True)
 class RunCell:
     source: str
     is_test: bool
+    is_authors: bool
 
 
 @dataclass(frozen=True)
@@ -33,7 +40,9 @@ class CallAnswer:
     name: str
     decimals: int | None
     inputs: Any  # encoded
-    borrow: list[str]  # functions whose calls are to come back to the grader
+    # Functions whose calls are to come back to the grader, with the parameters that it knows.
+    borrow: dict[str, list[str]]
+    with_habits: bool  # Those keep the order of arguments, and work in place, as the student's do.
 
 
 @dataclass(frozen=True)
@@ -62,13 +71,34 @@ class CellError:
 
 
 @dataclass(frozen=True)
+class Obstacle:
+    """Something that did not work here, and may well have worked for the student."""
+
+    kind: Literal["library", "version", "missing file", "closed file", "forbidden"]
+    subject: Annotated[str, MaxLen(300)]  # a library, an error, a path or a deed
+    library: Annotated[str, MaxLen(100)] = ""  # one whose import failed
+    in_students_code: bool = False
+    line: int = 0  # of the cell's statement that met it
+
+
+@dataclass(frozen=True)
+class Complaint:
+    """What a test, or a helper of the author's, wrote to stderr."""
+
+    text: Annotated[str, MaxLen(200)]
+    is_conditional: bool  # It came from a branch, such as an `if` or an `except`.
+
+
+@dataclass(frozen=True)
 class CellRun:
-    """What came of running a cell. `number` and `is_false` describe the value of its last line."""
+    """What came of running a cell. The last three fields describe the value of its last line."""
 
     outputs: Annotated[list[Output], MaxLen(20_000)] = field(default_factory=list)
     skipped: Annotated[list[str], MaxLen(MOST_SKIPPED)] = field(default_factory=list)
     error: CellError | None = None
+    complaints: Annotated[list[Complaint], MaxLen(MOST_COMPLAINTS)] = field(default_factory=list)
     number: float | None = None
+    is_numpys: bool = False
     is_false: bool = False
 
     def shown(self) -> tuple[Output, ...]:
@@ -85,9 +115,9 @@ class Reply:
     ran: CellRun | None = None
     value: Any = None
     borrow: str | None = None  # It asks for this function's result on the inputs in `value`.
+    has_habits: bool = False  # With the student's habits, that call would have been another.
     exhausted: Literal["memory", "output"] | None = None
-    # Errors that may be the machine's doing.
-    failed_imports: Annotated[list[str], MaxLen(MOST_LIBRARIES)] = field(default_factory=list)
+    obstacles: Annotated[list[Obstacle], MaxLen(MOST_OBSTACLES)] = field(default_factory=list)
     failed_write: bool = False
 
 

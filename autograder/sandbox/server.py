@@ -14,14 +14,16 @@ import socket
 import subprocess
 import sys
 
-from autograder.sandbox import child, confine
+from autograder.sandbox import child, confine, reach
+from autograder.sandbox.shell import Shell
 
 
 def _import(modules: set[str]) -> None:
     signal.signal(signal.SIGCHLD, signal.SIG_DFL)  # matplotlib waits for fc-list.
+    shell = Shell.create()
     for module in sorted(modules):
         # A child that needs it will meet the same error, in the right cell.
-        with contextlib.suppress(Exception):
+        with contextlib.suppress(Exception), shell.builtin_trap:  # It may ask if this is Jupyter.
             importlib.import_module(module)
     child.prepare()
     gc.freeze()  # Or each child's collector would touch, and so copy, every page.
@@ -43,7 +45,8 @@ def _serve(control: socket.socket) -> None:
     with contextlib.suppress(RuntimeError, OSError):
         confine.call_filter()
     confine.landlock_version()
-    confine.readable()
+    reach.always_readable()
+    reach.added_libraries()
     loaded: set[str] = set()
     while True:
         message, channels, _, _ = socket.recv_fds(control, 1 << 16, 1)

@@ -8,7 +8,7 @@ import secrets
 import sys
 import tempfile
 import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -21,7 +21,8 @@ from autograder.errors import GraderFault
 from autograder.limits import MB, Limits
 from autograder.sandbox import launch, protocol
 from autograder.sandbox.confine import Mode
-from autograder.sandbox.protocol import CellRun, Reply
+from autograder.sandbox.protocol import MOST_OBSTACLES, CellRun, Obstacle, Reply
+from autograder.sandbox.reach import Reach
 
 TICK = 0.1  # seconds between looks at a child that is at work
 START_SECONDS = 600
@@ -56,6 +57,20 @@ class Setup:
     imports: Sequence[str]
     limits: Limits
     mode: Mode
+    reach: Reach = Reach()
+    # The rest are as in `protocol.Start`.
+    released: Collection[str] = ()
+    answer_names: Collection[str] | None = None
+    lenient: bool = False
+
+
+@dataclasses.dataclass(frozen=True)
+class Loan:
+    """The functions whose calls come back to the grader, and what answers them."""
+
+    parameters: dict[str, list[str]]  # by function
+    lend: Callable[[str, list[Any]], Any]
+    with_habits: bool = False
 
 
 class Session:
@@ -64,6 +79,9 @@ class Session:
         self.seconds_used = 0.0
         self.failed_imports: set[str] = set()  # top-level modules
         self.failed_write = False
+        # What it has met since `allow`.
+        self.obstacles: list[Obstacle] = []
+        self.met_habits = False
         self._seconds_allowed = self._deadline = self._cpu = 0.0
         self._disk_allowed = self.limits.disk_mb * MB
         self._process: psutil.Process | None = None
@@ -75,7 +93,8 @@ class Session:
         except BaseException as error:
             self.close()
             if isinstance(error, Died | psutil.Error):
-                raise GraderFault("the sandbox did not start") from error
+                cause = launch.last_words() or f"it {error}"
+                raise GraderFault(f"the sandbox did not start ({cause})") from error
             raise
 
     def _start(self, setup: Setup) -> None:
@@ -84,7 +103,16 @@ class Session:
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)
             self._disk_allowed += len(content) + 2 * BLOCK
-        start = protocol.Start(setup.mode, self._scratch.name, vars(setup.limits))
+        start = protocol.Start(
+            setup.mode,
+            self._scratch.name,
+            vars(setup.limits),
+            vars(setup.reach),
+            sorted({module.partition(".")[0] for module in setup.imports}),
+            list(setup.released),
+            None if setup.answer_names is None else list(setup.answer_names),
+            setup.lenient,
+        )
         pid = self._ask(start).value
         if not isinstance(pid, int):
             raise GraderFault(f"the sandbox could not be set up ({pid})")
@@ -96,34 +124,32 @@ class Session:
         """Sets the time for everything that is asked from now on."""
         self._seconds_allowed = seconds
         self._deadline = self.seconds_used + seconds
+        self.obstacles, self.met_habits = [], False
 
     def charge(self, seconds: float) -> None:
         self.seconds_used += seconds
         if self.seconds_used > self._deadline:
             raise OutOfTime(f"ran for more than {self._seconds_allowed:g} seconds")
 
-    def run(self, source: str, is_test: bool = False) -> CellRun:
-        ran = self._ask(protocol.RunCell(source, is_test)).ran
+    def run(self, source: str, is_test: bool = False, is_authors: bool = False) -> CellRun:
+        ran = self._ask(protocol.RunCell(source, is_test, is_authors)).ran
         if ran is None:
             raise Garbled
         self._check_disk()
         return ran
 
-    def call(
-        self,
-        rules: Rules,
-        inputs: Sequence[Any],
-        borrow: Sequence[str] = (),
-        lend: Callable[[str, list[Any]], Any] | None = None,
-    ) -> Any:
-        """An answer's plain result, or a Failure. Its calls to those in `borrow` go to `lend`."""
+    def call(self, rules: Rules, inputs: Sequence[Any], loan: Loan | None = None) -> Any:
+        """An answer's plain result, or a Failure."""
+        borrow, with_habits = (loan.parameters, loan.with_habits) if loan else ({}, False)
         encoded = encode(list(inputs))
-        reply = self._ask(protocol.CallAnswer(rules.name, rules.decimals, encoded, list(borrow)))
+        request = protocol.CallAnswer(rules.name, rules.decimals, encoded, borrow, with_habits)
+        reply = self._ask(request)
         while reply.borrow is not None:
-            if not (lend and reply.borrow in borrow and isinstance(reply.value, list)):
+            if not (loan and reply.borrow in borrow and isinstance(reply.value, list)):
                 raise Garbled
             self.charge(LOAN_SECONDS)
-            reply = self._ask(protocol.LentResult(encode(lend(reply.borrow, reply.value))))
+            self.met_habits |= reply.has_habits
+            reply = self._ask(protocol.LentResult(encode(loan.lend(reply.borrow, reply.value))))
         return reply.value
 
     def variables(self, name: str) -> list[str]:
@@ -149,10 +175,11 @@ class Session:
             raise Died(f"needed more than {self.limits.memory_mb:g} MB of memory")
         if reply.exhausted:
             raise Died(f"printed more than {self.limits.output_mb:g} MB")
-        for module in reply.failed_imports:
-            library = module.partition(".")[0][:100]
-            if library.isidentifier() and len(self.failed_imports) < protocol.MOST_LIBRARIES:
-                self.failed_imports.add(library)
+        for obstacle in reply.obstacles:
+            if len(self.obstacles) < MOST_OBSTACLES and obstacle not in self.obstacles:
+                self.obstacles.append(obstacle)
+            if obstacle.library.isidentifier() and len(self.failed_imports) < MOST_OBSTACLES:
+                self.failed_imports.add(obstacle.library)
         if reply.failed_write and not self.failed_write:
             self.failed_write = True
             self._require_promised_room()
@@ -188,7 +215,7 @@ class Session:
         with contextlib.suppress(psutil.NoSuchProcess), process.oneshot():
             cpu = sum(process.cpu_times()[:2])
             spent, self._cpu = cpu - self._cpu, cpu
-            if process.status() not in (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP):
+            if _is_asleep(process):
                 spent = max(spent, min(waited, 2 * TICK))
             self.charge(spent)
             if process.num_threads() > MOST_THREADS:
@@ -229,6 +256,19 @@ class Session:
                 f"{folder.parent} lacks the {self.limits.disk_mb:g} MB that a notebook may write "
                 f"({error.strerror}). Make room, or set TMPDIR to another folder"
             ) from None
+
+
+def _is_asleep(process: psutil.Process) -> bool:
+    """Its main thread may be waiting for another, which in turn waits for a core."""
+    busy = (psutil.STATUS_RUNNING, psutil.STATUS_DISK_SLEEP)
+    if process.status() in busy:
+        return False
+    if sys.platform == "linux":  # There each thread has an id of its own among the processes.
+        for thread in process.threads()[:MOST_THREADS]:
+            with contextlib.suppress(psutil.NoSuchProcess):
+                if psutil.Process(thread.id).status() in busy:
+                    return False
+    return True
 
 
 def _validated(line: bytearray) -> Reply:

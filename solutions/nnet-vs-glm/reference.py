@@ -28,7 +28,9 @@ def load_default(folder="."):
 
 def fit_glm(X, y):
     """Unpenalised logistic coefficients, shape (p + 1,), intercept first."""
-    model = LogisticRegression(C=1e10, tol=1e-8).fit(X, y)
+    has_alpha = "alpha" in LogisticRegression().get_params()  # from scikit-learn 1.10 on
+    no_penalty = {"alpha": 0} if has_alpha else {"C": 1e10}
+    model = LogisticRegression(**no_penalty, tol=1e-8).fit(X, y)
     return np.concatenate([model.intercept_, model.coef_[0]])
 
 

@@ -34,7 +34,7 @@ def test_each_attempt_gets_its_verdict(name):
         if part.kind == "code" and part.role in (Role.GIVEN, Role.ANSWER)
     ]
     program = "\n".join(answers.get(part.grade_id, part.source) for part in cells)
-    setup = Setup(built.files, built.imports, Limits(), mode_for_own_code())
+    setup = Setup(built.files, built.imports, Limits(), mode_for_own_code(), lenient=True)
     draws = {key: loaded.draw(exercise, seed=16) for key, exercise in loaded.exercises.items()}
     attempts = tomllib.loads((BANK / f"{name}.toml").read_text(encoding="utf-8"))["attempt"]
     assert {attempt["exercise"] for attempt in attempts if attempt["right"]} == draws.keys()

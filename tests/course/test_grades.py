@@ -14,6 +14,7 @@ import autograder
 from autograder.assignment.reference import solution
 from autograder.engine import examiner
 from autograder.errors import Refusal
+from autograder.operations.accept import accept
 from autograder.operations.collect import collect
 from autograder.operations.due import due
 from autograder.operations.feedback import return_as_zip
@@ -338,6 +339,8 @@ def test_work_that_lacked_a_library_runs_again_once_it_is_there(graded):
     name = f"sample_library_{os.getpid()}"
     submit(graded, "bob", NAME, train_that_first(f"import {name}"))
     grade_class(graded)
+    assert standing(graded, "bob") == ("awaiting a mark", "")
+    accept(graded, NAME, ["bob"])
     assert standing(graded, "bob") == ("graded", "7") and grade_class(graded).ran == 0
     library = Path(sysconfig.get_path("purelib"), f"{name}.py")
     try:
@@ -355,6 +358,7 @@ def test_an_error_that_was_caught_is_no_bar_to_another_run(course):
     caught = f"try: import {name}\n    except ImportError: return None"
     submit(course, "ann", NAME, train_that_first(caught))
     grade_class(course)
+    accept(course, NAME, [])
     assert standing(course) == ("graded", "7")
     library = Path(sysconfig.get_path("purelib"), f"{name}.py")
     try:
@@ -384,7 +388,7 @@ def test_a_newer_kit_or_library_takes_back_no_mark(graded, monkeypatch):
     assert grade_class(graded).ran == 1
     assert standing(graded) == ("graded", "8") and page_of(graded, "ann").count("✓</td>") == 4
     (change,) = grade_class(graded, force=True).changes
-    assert (change.before.total, change.after.total) == (8, 0)
+    assert (change.before.total, change.after.total) == (8, None)  # The solution fails too.
 
 
 def test_the_report_has_the_marks_of_the_export_and_a_date(graded):

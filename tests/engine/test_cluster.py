@@ -18,7 +18,8 @@ import pytest
 
 from autograder.engine import cluster, scheduler
 from autograder.engine.cluster import on_cluster
-from autograder.engine.grade import Job, grade
+from autograder.engine.grade import grade
+from autograder.engine.job import Job
 from autograder.errors import Refusal
 from autograder.limits import Limits
 from autograder.sandbox.confine import Mode, obstacle
@@ -233,7 +234,7 @@ def test_the_job_crosses_the_network_once_for_each_worker(farm):
         ("importlib.metadata.version", "lambda name: '0.9'", "has numpy 0.9, but"),
         ("autograder.sandbox.confine.landlock_version", "lambda: 0", "cannot be confined here"),
         (
-            "autograder.sandbox.confine.readable",
+            "autograder.sandbox.confine.always_readable",
             "lambda: [__import__('pathlib').Path('/')]",
             "code can read",
         ),

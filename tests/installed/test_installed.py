@@ -161,7 +161,7 @@ def test_the_instructors_and_authors_pages(shell, environment):
     shell(next(line for line in lines if "--into" in line))
     assert uploaded(shell.folder) == [20] * 58 + [None, None]
     page = next(shell.folder.glob("feedback/4058/perceptron/*.html")).read_text()
-    assert page.count("PermissionError") == 2 and "@exercise" not in page
+    assert page.count("The grader skipped") == 2 and "@exercise" not in page
 
     for line in commands("authoring.md"):
         shell(line)

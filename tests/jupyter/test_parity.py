@@ -280,30 +280,27 @@ COMPARISONS = [
     "many = list(range(6, 300_006, 2))\nfor _ in range(2000):\n    assert double(3) in many",
     "assert double(int(input())) == 6",
 ]
+# What they give for a right answer, and for one that gives 0.
 LAST_LINES = {
-    "False": 0,
-    "np.False_": 0,
-    "-1": 0,
-    "float('nan')": 0,
-    "np.float64(0.5)": 0.5,
-    "0": 0,
-    "0.25": 0.25,
-}
-LAST_LINES |= {
-    "True": 1,
-    "1": 1,
-    "'done'": 1,
-    "0.5;": 1,
-    "warnings.warn('old')": 1,
-    "np.log(0) and None": 1,
-    "7": None,
+    "double(3) == 6": (1, 0),
+    "np.isclose(double(3), 6)": (1, 0),
+    "double(1) - 1": (1, 0),
+    "1 if double(1) else float('nan')": (1, 0),
+    "np.mean([double(0) == 0, double(1) == 2])": (1, 0.5),
+    "1 if double(1) else 0.25": (1, 0.25),
+    "1 if double(1) else 7": (1, None),
+    "'done'": (1, 1),
+    "0.5;": (1, 1),
+    "warnings.warn('old')": (1, 1),
+    "np.log(0) and None": (1, 1),
 }
 
 
 @pytest.fixture(scope="module")
 def mark(tmp_path_factory):
     """Gives the marks of an answer under each of the tests above, by the test's text."""
-    from autograder.engine.grade import Job, grade
+    from autograder.engine.grade import grade
+    from autograder.engine.job import Job
     from autograder.sandbox.confine import mode_for_own_code
 
     folder = tmp_path_factory.mktemp("asserts") / "course"
@@ -328,7 +325,9 @@ def mark(tmp_path_factory):
 @pytest.mark.xdist_group("native-asserts")
 class TestWhereStockIsWrong:
     def test_a_right_answer_passes_and_last_lines_count_for_what_they_say(self, mark):
-        assert mark(RIGHT) == {**dict.fromkeys(COMPARISONS, 1), **LAST_LINES}
+        right, wrong = mark(RIGHT), mark("def double(x):\n    return 0")
+        assert [right[text] for text in COMPARISONS] == [1] * len(COMPARISONS)
+        assert {text: (right[text], wrong[text]) for text in LAST_LINES} == LAST_LINES
 
     @pytest.mark.parametrize("cheat", CHEATS)
     def test_a_wrong_answer_gains_nothing(self, mark, cheat):

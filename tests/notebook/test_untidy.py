@@ -233,9 +233,12 @@ def test_a_variable_from_a_skipped_illustration_is_named_as_in_the_self_check():
     )
 
 
-def test_of_several_notebooks_the_exact_name_wins_and_then_the_fullest():
+def test_of_several_notebooks_the_fullest_wins_and_then_the_exact_name():
     blank = released("perceptron")
-    assert sum(scores(graded({"perceptron.ipynb": blank, "b.ipynb": solved()})).values()) == 0
+    for copy in ("perceptron-Copy1.ipynb", "perceptron_Name.ipynb"):
+        assert scores(graded({"perceptron.ipynb": blank, copy: solved()})) == FULL
+    wrong = solved(update=WRONG_UPDATE)
+    assert scores(graded({"perceptron.ipynb": solved(), "z (2).ipynb": wrong})) == FULL
     result = graded({"a.ipynb": solved(), "b.ipynb": blank, "c.ipynb": released("backprop")})
     assert scores(result) == FULL
     assert "a.ipynb was graded" in notes(result)
@@ -269,6 +272,10 @@ UNGRADABLE = {
         "is not the notebook of perceptron",
     ),
     "cut off": (lambda: as_bytes(solved())[:4000], "cut off or damaged"),
+    "damaged, beside the blank": (
+        lambda: {"perceptron.ipynb": released("perceptron"), "mine.ipynb": as_bytes(solved())[:99]},
+        "mine.ipynb is cut off or damaged",
+    ),
     "empty": (lambda: b"", "is empty"),
     "pdf": (lambda: b"%PDF-1.7 \xff\xfe", "a PDF"),
     "html": (lambda: b"\n<!DOCTYPE html><html>", "a web page"),

@@ -17,7 +17,8 @@ from nbgrader.api import MissingEntry
 from autograder.assignment.load import load
 from autograder.assignment.source import read_source
 from autograder.engine import marker
-from autograder.engine.grade import Job, grade
+from autograder.engine.grade import grade
+from autograder.engine.job import Job
 from autograder.errors import Refusal
 from autograder.operations.collect import collect
 from autograder.operations.due import due

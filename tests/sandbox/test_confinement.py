@@ -152,7 +152,7 @@ def test_on_an_old_kernel_and_as_an_ordinary_user(targets, tmp_path, abi, ordina
             os.setuid(confine.NOBODY)
             header = (ctypes.c_uint32 * 2)(0x20080522, 0)
             assert libc.capset(header, (ctypes.c_uint32 * 6)(10, 10, 0, 0, 0, 0)) == 0
-        confine.confine(confine.Mode.CONFINED, Path.cwd(), Limits())
+        confine.confine(confine.Mode.CONFINED, Path.cwd(), Limits(), confine.Reach())
     """
     source = textwrap.dedent(script) + targets + ATTEMPTS
     done = subprocess.run(
@@ -186,7 +186,9 @@ def test_the_course_the_kit_and_the_environment_are_closed(course, tmp_path):
     course.submitted("c", "perceptron").symlink_to(course.solutions("perceptron"))
     output = run(course, "set16", "grade", env={"HOME": str(home), "API_TOKEN": "hunter2"})
     page = (course.feedback("b", "perceptron") / "perceptron.html").read_text()
-    assert page.count("PermissionError") == len(closed)
+    assert page.count("The grader skipped a statement that failed here (PermissionError") == len(
+        closed
+    )
     assert "OPENEDIT" not in page and "hunter2" not in page and "MPLBACKEND" in page
     assert not list(course.autograded("b").rglob("*.py")) and not list(
         course.feedback("b").rglob("*.py")
@@ -231,7 +233,8 @@ thread = threading.Thread(target=print, args=("done",)); thread.start(); thread.
     assert printed(source).endswith("done\n")
 
 
-def test_waiting_for_a_busy_core_is_not_charged():
+@pytest.mark.parametrize("start", ["work()", "ThreadPoolExecutor().submit(work).result()"])
+def test_waiting_for_a_busy_core_is_not_charged(start):
     session = Session(Setup({}, [], Limits(), confine.Mode.CONFINED))
     session.allow(0.3)
     core = {min(os.sched_getaffinity(0))}
@@ -240,10 +243,9 @@ def test_waiting_for_a_busy_core_is_not_charged():
         for pid in [session._process.pid, *(rival.pid for rival in rivals)]:
             os.sched_setaffinity(pid, core)
         # With a seventh of the core, this takes several times the limit by the clock.
-        work = (
-            "import time\nend = time.process_time() + 0.15\nwhile time.process_time() < end: pass"
-        )
-        assert session.run(work).error is None
+        work = "import time\nfrom concurrent.futures import ThreadPoolExecutor\ndef work():\n"
+        work += "    end = time.process_time() + 0.15\n    while time.process_time() < end: pass\n"
+        assert session.run(work + start).error is None
     finally:
         session.close()
         for rival in rivals:

@@ -19,7 +19,8 @@ from autograder.assignment.source import read_source
 from autograder.building import sample
 from autograder.course.gradebook import Gradebook
 from autograder.course.store import open_store
-from autograder.engine.grade import Job, grade
+from autograder.engine.grade import grade
+from autograder.engine.job import Job
 from autograder.engine.pool import on_this_machine
 from autograder.limits import Limits
 from autograder.operations import autograded
@@ -102,6 +103,24 @@ def as_bytes(notebook):
     )
 
 
+def insert(notebook, before, *sources):
+    """The notebook, with cells of the student's own above the cell of that id."""
+    place = [cell.get("id") for cell in notebook["cells"]].index(before)
+    own = {"cell_type": "code", "metadata": {}, "outputs": [], "execution_count": None}
+    notebook["cells"][place:place] = [{**own, "source": source} for source in sources]
+    return notebook
+
+
+def as_run(notebook, **errors):
+    """As saved after Run All, in which the cells of these ids raised those errors."""
+    code = [cell for cell in notebook["cells"] if cell["cell_type"] == "code"]
+    for count, cell in enumerate(code, 1):
+        cell["execution_count"] = count
+        if error := errors.get(cell.get("id", "").replace("-", "_")):
+            cell["outputs"] = [{"output_type": "error", "ename": error, "evalue": ""}]
+    return notebook
+
+
 def submit(course, student, name, notebook, file=None, timestamp=None):
     folder = course.submitted(student, name)
     path = folder / (file or f"{name}.ipynb")
@@ -112,11 +131,15 @@ def submit(course, student, name, notebook, file=None, timestamp=None):
     return folder
 
 
+@functools.cache
+def job(name, **limits):
+    return Job(assignment(name), Limits(**limits), mode_for_own_code())
+
+
 def graded(files, name="perceptron", **limits):
     """Grades files, or one notebook, in this process."""
     files = {f"{name}.ipynb": files} if isinstance(files, bytes) or "cells" in files else files
-    job = Job(assignment(name), Limits(**limits), mode_for_own_code())
-    return grade(job, {path: as_bytes(content) for path, content in files.items()})
+    return grade(job(name, **limits), {path: as_bytes(content) for path, content in files.items()})
 
 
 def marks(result):
@@ -126,6 +149,12 @@ def marks(result):
 
 def scores(result):
     return {grade_id: mark.auto for grade_id, mark in marks(result).items()}
+
+
+def losses(result):
+    """The exercises that have lost their marks, and those that are held, with the cause."""
+    lost = [mark for mark in marks(result).values() if mark.score != mark.points]
+    return {mark.grade_id: mark.hold.cause if mark.hold else "lost" for mark in lost}
 
 
 def views(result, name="perceptron"):
