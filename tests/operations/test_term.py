@@ -20,6 +20,7 @@ from autograder.engine import marker
 from autograder.engine.grade import grade
 from autograder.engine.job import Job
 from autograder.errors import Refusal
+from autograder.operations.accept import accept
 from autograder.operations.collect import collect
 from autograder.operations.due import due
 from autograder.operations.export import nbgrader_rows
@@ -52,6 +53,7 @@ WORK = {
     "tie": as_bytes(solved(predict=mistake(NAME, "predict")[1])),
     "other slip": as_bytes(solved(predict=mistake(NAME, "predict", 1)[1])),
     "chatty": as_bytes(solved(predict=CHATTY)),
+    "held": as_bytes(solved(predict=CHATTY.replace("print('.' * 30_000)", "import sample_absent"))),
     "blank": released(NAME),
     "damaged": b"%PDF-1.7",
 }
@@ -77,6 +79,7 @@ class Term:
         self.ever_collected = set()
         self.given = {}  # by student, cell and field: the value, and the work that it was given on
         self.last_graded = {}
+        self.accepted = set()  # students, each with a digest of the very work
         self.due, self.extensions = None, {}
         self.is_strict, self.written_points, self.limit = True, 0, ""
         self.write_config()
@@ -98,6 +101,9 @@ class Term:
     def entered(self, student, cell, field):
         return self.given.get((student, cell, field), (None,))[0]
 
+    def this_work(self, student):
+        return student, (self.course.submitted(student, NAME) / "note.txt").read_text()
+
     def expected(self, student):
         """The status and the final mark."""
         if student not in self.work:
@@ -108,7 +114,8 @@ class Term:
             return "could not grade", None
         for mark in result.marks:
             manual = self.entered(student, mark.grade_id, "manual_score")
-            if manual is None and mark.auto is None and mark.points:
+            is_held = mark.hold and self.this_work(student) not in self.accepted
+            if manual is None and (mark.auto is None or is_held) and mark.points:
                 return "awaiting a mark", None
             earned += (mark.auto or 0) if manual is None else manual
             earned += self.entered(student, mark.grade_id, "extra_credit") or 0
@@ -176,6 +183,15 @@ class Term:
     def comment(self):
         self.enter("predict-answer", "manual_comment", f"Remark {self.rng.randrange(1000)}.")
 
+    def accept_or_undo(self):
+        if not self.work:
+            return
+        student, undo = self.rng.choice(sorted(self.work)), self.rng.random() < 0.3
+        if accept(self.course, NAME, [student], undo) and not undo:
+            self.accepted.add(self.this_work(student))
+        if undo:
+            self.accepted = {item for item in self.accepted if item[0] != student}
+
     def edit_prose(self):
         path = self.course.source(NAME) / f"{NAME}.ipynb"
         with self.changing_no_mark():
@@ -241,7 +257,7 @@ class Term:
                 if marks != self.last_graded.get(student, marks):
                     assert student in listed
                 self.last_graded[student] = marks
-        assert grade_class(self.course).ran == 0
+        assert grade_class(self.course).ran == sum(bool(item.held) for item in batch.grades)
 
     def fail_the_grader(self):
         if self.work:
@@ -363,6 +379,7 @@ WEIGHTS = {
     Term.kill_the_grader: 2,
     Term.give_extra_credit: 1,
     Term.comment: 1,
+    Term.accept_or_undo: 2,
     Term.withdraw_or_put_back: 1,
     Term.rename: 1,
     Term.edit_prose: 1,
