@@ -151,7 +151,7 @@ def members(archive: zipfile.ZipFile) -> Iterator[Entry]:
 
 
 def write_zip(
-    path: Path, files: Iterable[tuple[str, bytes]], executable: Collection[str] = ()
+    path: Path | IO[bytes], files: Iterable[tuple[str, bytes]], executable: Collection[str] = ()
 ) -> None:
     """The same files give the same zip."""
     with zipfile.ZipFile(path, "w") as archive:

@@ -132,7 +132,9 @@ def verify(
 
 @app.command()
 def roster(
-    file: Annotated[Path, Argument(metavar="FILE", help="A CSV, or a platform's gradebook.")],
+    file: Annotated[
+        Path, Argument(metavar="FILE", help="A CSV or .xlsx, or a platform's gradebook.")
+    ],
 ) -> None:
     """Add a class list to the gradebook. Nobody is removed."""
     from autograder.cli import handing
@@ -148,13 +150,14 @@ def due(
         Argument(metavar="[WHEN]", help="Such as 2026-03-09 23:59 America/New_York, or none."),
     ] = None,
     student: Annotated[
-        str | None, Option(metavar="ID", help="Give this student an extension until then.")
+        list[str] | None,
+        Option(metavar="ID", help="Give this student an extension until then. May be repeated."),
     ] = None,
 ) -> None:
     """Set or show the due date, or give an extension."""
     from autograder.cli import handing
 
-    handing.show_due(*_assignment(name), " ".join(when or ()), student)
+    handing.show_due(*_assignment(name), " ".join(when or ()), student or ())
 
 
 @app.command()
@@ -172,13 +175,20 @@ def collect(
         Path | None,
         Argument(
             metavar="[ZIP or DIR]",
-            help="From Canvas, Moodle or Blackboard, or plain. Default: the exchange.",
+            help="From Canvas, Moodle, Blackboard or Brightspace, or plain. Default: the exchange.",
         ),
     ] = None,
     worksheet: Annotated[
         Path | None,
         Option(metavar="FILE", help="Moodle's grading worksheet, which adds emails and times."),
     ] = None,
+    groups: Annotated[
+        bool, Option("--groups", help="What one member hands in is the work of their whole group.")
+    ] = False,
+    force: Annotated[
+        bool, Option("--force", help="Take it even if it is older, or seems another assignment's.")
+    ] = False,
+    undo: Annotated[bool, Option("--undo", help="Put back what the last collect changed.")] = False,
 ) -> None:
     """Take work in, from the exchange, a download or a folder.
 
@@ -187,7 +197,26 @@ def collect(
     """
     from autograder.cli import handing
 
-    handing.show_collect(*_assignment(name), source, worksheet)
+    if not undo:
+        handing.show_collect(*_assignment(name), source, worksheet, force=force, for_groups=groups)
+    elif source or worksheet or groups or force:
+        raise Refusal("--undo takes nothing in, so it goes with the assignment's name alone.")
+    else:
+        handing.show_undo(*_assignment(name))
+
+
+@app.command()
+def attempts(
+    name: Name,
+    student: Annotated[str, Argument(metavar="STUDENT", help="A student's id.")],
+    use: Annotated[
+        str | None, Option(metavar="NUMBER", help="Make this attempt count, or none.")
+    ] = None,
+) -> None:
+    """List a student's attempts, or choose the one that counts."""
+    from autograder.cli import handing
+
+    handing.show_attempts(*_assignment(name), student, use)
 
 
 @app.command()
@@ -271,7 +300,7 @@ def export(
     name: Name,
     output: Annotated[Path, Option("--output", "-o", metavar="OUT", help="The file to write.")],
     into: Annotated[
-        Path | None, Option(metavar="FILE", help="A gradebook from Canvas, Moodle or Blackboard.")
+        Path | None, Option(metavar="FILE", help="A platform's gradebook or worksheet.")
     ] = None,
     column: Annotated[
         str | None, Option(metavar="TITLE", help="Its column. Default: the one called NAME.")

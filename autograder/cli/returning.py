@@ -8,7 +8,7 @@ from autograder.course.grades import Grade
 from autograder.lms.upload import Upload
 from autograder.operations.export import export
 from autograder.operations.feedback import return_as_zip, return_to_exchange
-from autograder.render.wording import by_cause, count, number
+from autograder.render.wording import by_cause, by_doubt, count, number
 from autograder.settings import Course
 
 
@@ -17,6 +17,8 @@ def _show_unfinished(outcome: str, unfinished: Sequence[Grade], everyone: Sequen
         say_list(f"{outcome}, {cause}", students, "yellow")
     flagged = [grade.student.id for grade in everyone if grade.reviews]
     say_list("The answer or its marking has changed under your mark or comment", flagged, "yellow")
+    for title, students in by_doubt(everyone).items():
+        say_list(title, students, "yellow")
 
 
 def show_feedback(course: Course, name: str, archive: Path | None) -> None:
@@ -31,7 +33,11 @@ def show_feedback(course: Course, name: str, archive: Path | None) -> None:
         say(f"Released feedback for {count(len(done.sent), 'student')} to the exchange.")
     _show_unfinished("Held back", done.held_back, done.ready + done.held_back)
     where = near(course.feedback("STUDENT", name))
-    say_list(f"Handed in another way, so send these their page from {where}", done.unsent, "yellow")
+    say_list(
+        f"This route cannot reach these, so send them their page from {where}",
+        done.unsent,
+        "yellow",
+    )
 
 
 def show_export(

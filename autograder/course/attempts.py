@@ -1,143 +1,137 @@
-"""Keeps one attempt in the folder that is graded, and the others in STUDENT/.attempts/."""
+"""Decides which of a student's attempts counts, as they arrive."""
 
 import enum
-import shutil
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime
-from pathlib import Path
 
-from autograder import archives
 from autograder.archives import Entry
 from autograder.course import times
 from autograder.course.deadlines import Deadlines, read_timestamp
-from autograder.course.identity import Person
+from autograder.course.names import Person
 from autograder.course.outputs import Outputs
-from autograder.course.people import ATTEMPTS
 from autograder.course.register import Receipt
-from autograder.disk import Files, digest, holds
+from autograder.course.shelf import Shelf, identity, read_entries
+from autograder.disk import Files, holds
 from autograder.errors import Ungradable
-from autograder.limits import MB, Limits
 from autograder.notebook.submission import TIMESTAMP
 
 
 @dataclass
 class Attempt:
-    """One handing in by one student, as it arrives."""
+    """One handing in, as it arrives."""
 
     person: Person
     receipt: Receipt
     entries: dict[str, Entry] = field(default_factory=dict)  # by the names that they are to have
     timestamp: str = ""
+    members: Sequence[str] = ()  # the ids of those for whom it is, if it is a group's
 
 
 class Collected(enum.Enum):
-    """What became of a student's work."""
+    """What became of a student's work. With the last three, what was there still counts."""
 
     NEW = enum.auto()
     REPLACED = enum.auto()
     UNCHANGED = enum.auto()
     OUTDATED = enum.auto()  # submitted/ already has a later attempt
+    NOT_CHOSEN = enum.auto()  # The instructor has chosen another.
+    NOT_OWN = enum.auto()  # It is a group's, and the student has other work.
+
+    @property
+    def counts(self) -> bool:
+        return self in (Collected.NEW, Collected.REPLACED, Collected.UNCHANGED)
 
 
-def read_entries(entries: Mapping[str, Entry], limits: Limits) -> Files:
-    outcome = "and were not collected. A higher limit takes effect at the next collect."
-    if sum(entry.size for entry in entries.values()) > limits.submission_mb * MB:
-        raise Ungradable(f"The files hold more than {limits.submission_mb:g} MB, {outcome}")
-    if len(entries) > limits.files:
-        raise Ungradable(f"The files are more than {limits.files:g}, {outcome}")
-    files = {}
-    for name, entry in entries.items():
-        try:
-            files[name] = entry.read()
-        except archives.READ_ERRORS as error:
-            cause = getattr(error, "strerror", None) or error
-            raise Ungradable(f"{name} could not be read: {cause}.") from None
-    return files
+class Intake:
+    """Takes in one download. The caller saves the register afterwards."""
 
+    def __init__(
+        self, deadlines: Deadlines, outputs: Outputs, is_anothers: Callable[[Files], bool]
+    ) -> None:
+        self.replaced: dict[str, int] = {}  # by student, the attempt that counted before, or 0
+        self._course = deadlines.course
+        self._deadlines = deadlines
+        self._outputs = outputs
+        self._is_anothers = is_anothers
 
-def _stamp(files: Files) -> str:
-    return files.get(TIMESTAMP, b"")[:200].decode(errors="replace")
-
-
-def _identity(files: Files) -> str:
-    return digest({name: content for name, content in files.items() if name != TIMESTAMP})
-
-
-class Attempts:
-    """One student's attempts at one assignment. The caller saves the register afterwards."""
-
-    def __init__(self, deadlines: Deadlines, student: str, outputs: Outputs) -> None:
-        self.course = deadlines.course
-        self.deadlines = deadlines
-        self.student = student
-        self.outputs = outputs
-        self.receipts = deadlines.register.receipts
-        self.earlier = deadlines.register.earlier
-        self.arriving = deadlines.register.arriving
-        self.folder = self.course.submitted(student, deadlines.name)
-        self.archive = self.course.submitted(student, ATTEMPTS) / deadlines.name
-
-    def take(self, attempts: Sequence[Attempt]) -> Collected:
+    def take(self, student: str, attempts: Sequence[Attempt], force: bool = False) -> Collected:
         """`attempts` are in the order of their handing in."""
-        in_time = self._in_time(attempts)
+        register = self._deadlines.register
+        shelf = Shelf(self._course, self._deadlines.name, student, register)
+        in_time = self._in_time(student, attempts)
         chosen = (in_time or attempts)[-1]
         files, receipt = self._read(chosen)
-        before = self.receipts.get(self.student)
-        if not self.folder.exists():
-            outcome = Collected.NEW
-            self._put(files, self.folder)
-        elif not in_time and self._is_older(chosen, before):
-            outcome = Collected.OUTDATED
-            self._keep(files, receipt)
-        # The receipt says what was collected, since the instructor may have mended a file.
-        elif receipt.digest != (before.digest if before else self._folder_digest()):
-            outcome = Collected.REPLACED
-            if before:
-                self._note_earlier(before)
-            self._put(files, self.folder)
-        else:
-            outcome = Collected.UNCHANGED
-            receipt = self._update_time(files, receipt, before)
-
-        if outcome is not Collected.OUTDATED:
-            made_up = self.arriving[self.student].made_up
-            self.receipts[self.student] = replace(receipt, made_up=made_up)
+        outcome = self._outcome(shelf, chosen, receipt, force, is_preferred=bool(in_time))
+        if outcome is Collected.UNCHANGED:
+            register.receipts[student] = self._renewed(shelf, files, receipt)
+        elif outcome.counts:
+            self.replaced.setdefault(student, shelf.put(files, receipt))
+            register.chosen = [other for other in register.chosen if other != student]
         for other in attempts:
             if other is not chosen:
-                self._keep(*self._read(other))
-        del self.arriving[self.student]
+                shelf.keep(*self._read(other))
+        if not outcome.counts:
+            shelf.keep(files, receipt)
+        register.arriving.pop(student, None)
         return outcome
 
-    def _in_time(self, attempts: Sequence[Attempt]) -> list[Attempt]:
+    def _outcome(
+        self, shelf: Shelf, attempt: Attempt, receipt: Receipt, force: bool, is_preferred: bool
+    ) -> Collected:
+        before, is_chosen = shelf.receipt, shelf.student in shelf.register.chosen and not force
+        if not shelf.folder.exists():
+            is_withdrawn = is_chosen and shelf.has_kept(receipt.digest)
+            return Collected.NOT_CHOSEN if is_withdrawn else Collected.NEW
+        is_older = not (force or is_preferred) and self._is_older(shelf, attempt)
+        # The receipt says what was collected, since the instructor may have mended a file.
+        if receipt.digest == (before.digest if before else shelf.folder_digest()):
+            return Collected.OUTDATED if is_older else Collected.UNCHANGED
+        if is_chosen:
+            return Collected.NOT_CHOSEN
+        if receipt.group and not (before and before.has_same_source(receipt)):
+            return Collected.NOT_OWN
+        if is_older and not self._is_anothers(shelf.files() or {}):
+            return Collected.OUTDATED
+        return Collected.REPLACED
+
+    def _in_time(self, student: str, attempts: Sequence[Attempt]) -> list[Attempt]:
         """Those that are preferred to later ones, if the course asks for that."""
-        due = self.deadlines.due_for(self.student)
-        if not (due and self.course.setting("ExchangeCollect", "before_duedate", False)):
+        due = self._deadlines.due_for(student)
+        if not (due and self._course.setting("ExchangeCollect", "before_duedate", False)):
             return []
         return [
-            item for item in attempts if self.deadlines.is_in_time(self._time(item) or due, due)
+            item for item in attempts if self._deadlines.is_in_time(self._time(item) or due, due)
         ]
 
-    def _update_time(self, files: Files, receipt: Receipt, before: Receipt | None) -> Receipt:
-        if before and not (receipt.stamp or receipt.clock):
-            return replace(receipt, stamp=before.stamp, clock=before.clock)
-        earlier_stamp = before.stamp if before else ""
-        if receipt.stamp and receipt.stamp != earlier_stamp:
-            path = self.folder / TIMESTAMP
-            self.outputs.write(path, files[TIMESTAMP], is_ours=holds(path, earlier_stamp.encode()))
+    def _renewed(self, shelf: Shelf, files: Files, receipt: Receipt) -> Receipt:
+        """The same work again may come with more said about it, or with less."""
+        before = shelf.receipt or Receipt("", "")
+        receipt = replace(receipt, number=before.number, group=receipt.group or before.group)
+        if (before.stamp or before.clock) and not (receipt.stamp or receipt.clock):
+            known = {name: getattr(before, name) for name in ("stamp", "clock", "due", "is_draft")}
+            return replace(receipt, **known, person=before.person or receipt.person)
+        if receipt.stamp == before.stamp:
+            return replace(receipt, written=before.written or receipt.written)
+        if receipt.stamp:
+            path = shelf.folder / TIMESTAMP
+            self._outputs.write(path, files[TIMESTAMP], is_ours=holds(path, before.stamp.encode()))
         return receipt
 
     def _time(self, attempt: Attempt) -> datetime | None:
         try:
-            return times.read(attempt.timestamp or attempt.receipt.clock, self.deadlines.zone)
+            return times.read(attempt.timestamp or attempt.receipt.clock, self._deadlines.zone)
         except ValueError:
             return None
 
-    def _is_older(self, attempt: Attempt, before: Receipt | None) -> bool:
-        if before and before.platform == attempt.receipt.platform and before.order:
-            return attempt.receipt.order < before.order
+    def _is_older(self, shelf: Shelf, attempt: Attempt) -> bool:
+        before, receipt = shelf.receipt, attempt.receipt
+        if before and before.group and not before.has_same_source(receipt):
+            return False  # A member's own work counts before their group's.
+        if before and before.platform == receipt.platform and before.order:
+            return receipt.order < before.order
         try:
-            current = read_timestamp(self.course, self.student, self.deadlines.name)
+            current = read_timestamp(self._course, shelf.student, self._deadlines.name)
         except ValueError:
             return False
         time = self._time(attempt)
@@ -146,7 +140,7 @@ class Attempts:
     def _read(self, attempt: Attempt) -> tuple[Files, Receipt]:
         files, receipt = {}, attempt.receipt
         try:
-            for path, content in read_entries(attempt.entries, self.course.limits).items():
+            for path, content in read_entries(attempt.entries, self._course.limits).items():
                 # A folder of this name would otherwise take the place of the time.
                 files[f"_{path}" if path.startswith(f"{TIMESTAMP}/") else path] = content
         except Ungradable as error:
@@ -155,44 +149,5 @@ class Attempts:
             files[TIMESTAMP] = attempt.timestamp.encode()
         elif time := self._time(attempt):
             files[TIMESTAMP] = f"{time:%Y-%m-%d %H:%M:%S.%f} UTC".encode()
-        return files, replace(receipt, digest=_identity(files), stamp=_stamp(files))
-
-    def _folder_digest(self) -> str:
-        entries = {entry.path: entry for entry in archives.walk(self.folder)}
-        try:
-            return _identity(read_entries(entries, self.course.limits))
-        except Ungradable:
-            return "unread"
-
-    def _next_place(self, identity: str) -> Path:
-        self.archive.mkdir(parents=True, exist_ok=True)
-        numbers = [int(path.name.partition("-")[0]) for path in self.archive.glob("[0-9]*-*")]
-        return self.archive / f"{max(numbers, default=0) + 1}-{identity[:12]}"
-
-    def _note_earlier(self, receipt: Receipt) -> None:
-        earlier = self.earlier.setdefault(self.student, [])
-        if receipt not in earlier:
-            earlier.append(receipt)
-
-    def _keep(self, files: Files, receipt: Receipt) -> None:
-        """Files an attempt that does not count, unless it is here already."""
-        identity, current = _identity(files), self.receipts.get(self.student)
-        is_current = current and (current.digest, current.stamp) == (identity, _stamp(files))
-        if files and not is_current and not any(self.archive.glob(f"*-{identity[:12]}")):
-            self._put(files, self._next_place(identity))
-            self._note_earlier(receipt)
-
-    def _put(self, files: Files, folder: Path) -> None:
-        """Nobody sees a folder that is half written."""
-        draft = self.folder.with_name(f".{self.folder.name}.part")
-        shutil.rmtree(draft, ignore_errors=True)
-        draft.mkdir(parents=True)
-        folders = {str(parent) for path in files for parent in Path(path).parents}
-        for path, content in files.items():
-            if path in folders:  # A zip may use one name for both.
-                path += "~"
-            (draft / path).parent.mkdir(parents=True, exist_ok=True)
-            (draft / path).write_bytes(content)
-        if folder.exists():
-            folder.rename(self._next_place(self._folder_digest()))
-        draft.rename(folder)
+        stamp = files.get(TIMESTAMP, b"")[:200].decode(errors="replace")
+        return files, replace(receipt, digest=identity(files), stamp=stamp)

@@ -19,6 +19,8 @@ from autograder.settings import CONFIG, Course
 
 DAY = 86400
 VERY_LATE = 365 * DAY
+TIMED_APART = "Moodle"  # It has the times, but not in its download.
+COPYING = timedelta(minutes=10)  # The exchange may take this long, or its clock be this far out.
 LARGEST = {"percent": 100, "percent_per_day": 100, "grace_minutes": 1_000_000}
 
 
@@ -54,6 +56,7 @@ class Lateness:
     least: float = 0.0
     most: float = 0.0
     doubt: str = ""  # why the time is not known
+    is_belied: bool = False  # It claims to be on time, but its files changed after the deadline.
 
     @property
     def is_late(self) -> bool:
@@ -167,7 +170,7 @@ class Deadlines:
     def is_in_time(self, time: datetime, due: datetime) -> bool:
         return (time - due).total_seconds() <= self.policy.grace_seconds
 
-    def _receipt(self, student: str, work: str) -> Receipt | None:
+    def receipt(self, student: str, work: str) -> Receipt | None:
         """A receipt goes with its work, if that is moved to another id or brought back."""
         current = self.register.receipts.get(student)
         if not work or (current and current.digest == work):
@@ -190,17 +193,24 @@ class Deadlines:
     def _handed_in(self, student: str, receipt: Receipt | None) -> datetime | None:
         """It is read afresh, so a corrected time needs no new run. Raises ValueError."""
         time = read_timestamp(self.course, student, self.name)
-        if time or not (receipt and receipt.clock):
+        if time or not receipt:
             return time
+        if receipt.platform == TIMED_APART and self.due and not receipt.clock:
+            raise ValueError(
+                f"{TIMED_APART}'s zip has no times. Collect it again with --worksheet."
+            )
+        return self._on_its_clock(receipt, receipt.clock) if receipt.clock else None
+
+    def _on_its_clock(self, receipt: Receipt, text: str) -> datetime:
         if self.zone is None:
             raise ValueError(
                 f"{receipt.platform}'s times have no zone: set c.Deadlines.timezone in {CONFIG}."
             )
-        return times.read(receipt.clock, self.zone)
+        return times.read(text, self.zone)
 
     def lateness(self, student: str, extension: timedelta | None, work: str) -> Lateness:
         """`work` is its digest, if that is known."""
-        receipt = self._receipt(student, work)
+        receipt = self.receipt(student, work)
         due = self.due_for(student, extension)
         is_extended = bool(extension) or student in self.register.extensions
         if due and self.due and student in self.register.extensions:
@@ -208,13 +218,19 @@ class Deadlines:
         on_time = Lateness(extension=extension)
         try:
             time = self._handed_in(student, receipt)
+            if time and due and time > due and receipt and receipt.due and not is_extended:
+                due = max(due, self._on_its_clock(receipt, receipt.due))
         except ValueError as error:
             return replace(on_time, most=VERY_LATE if due else 0.0, doubt=str(error))
 
         on_time = replace(on_time, handed_in=time)
         if time and due:
             if self.is_in_time(time, due):
-                return on_time
+                written = receipt.written if receipt else None
+                is_belied = (
+                    written and written - time > COPYING and not self.is_in_time(written, due)
+                )
+                return replace(on_time, is_belied=bool(is_belied))
             seconds = (time - due).total_seconds()
             return replace(on_time, least=seconds, most=seconds)
         if receipt and receipt.late and not is_extended:

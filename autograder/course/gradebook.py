@@ -31,6 +31,7 @@ OWN_TABLES = (
     "set16_extension (submission_id TEXT PRIMARY KEY, written TEXT)",
     """set16_accepted (assignment TEXT, student_id TEXT, work TEXT, cause TEXT,
                        PRIMARY KEY (assignment, student_id, work, cause))""",
+    "set16_group (student_id TEXT PRIMARY KEY, name TEXT NOT NULL)",
     "set16_review (row_id TEXT PRIMARY KEY, answer TEXT NOT NULL, given TEXT NOT NULL)",
 )
 # In submitted/. It tells the gradebook that the work was graded with from a new, empty one.

@@ -7,6 +7,7 @@ from autograder.compare.status import Status
 from autograder.course.deadlines import Deadlines, Lateness, LatePolicy
 from autograder.course.freshness import Conditions, why_stale
 from autograder.course.gradebook import Student
+from autograder.course.register import Receipt
 from autograder.course.results import what_changed
 from autograder.course.submissions import GradeRow, Submission
 from autograder.disk import digest
@@ -40,6 +41,8 @@ class Grade:
     comments: dict[CellKey, str] = field(default_factory=dict)
     notes: dict[str, list[str]] = field(default_factory=dict)  # repairs, by notebook
     reviews: tuple[Review, ...] = ()
+
+    receipt: Receipt | None = None  # of work that is there, if it is in doubt or is a group's
 
     @property
     def earned(self) -> float:
@@ -103,6 +106,9 @@ def grade_of(
     stored = submission.stored
     lateness = deadlines.lateness(student.id, submission.extension, now.work)
     grade = Grade(student, Status.NOT_GRADED, outline.points, "", lateness, stored.fault)
+    receipt = deadlines.receipt(student.id, now.work)
+    if receipt and (receipt.guessed or receipt.is_draft or receipt.group or lateness.is_belied):
+        grade = replace(grade, receipt=receipt)
     if outline.problem:
         return replace(grade, cause=outline.problem)
     if stored.result is None or why_stale(stored.result, stored.conditions, now):
@@ -111,7 +117,6 @@ def grade_of(
         return replace(grade, cause="Run `set16 grade`.")
 
     result = stored.result
-    receipt = deadlines.register.receipts.get(student.id)
     if receipt and receipt.problem and now.work == NO_FILES:
         result = replace(result, cause=receipt.problem)  # why the files were left behind
     return with_result(grade, result, submission, deadlines.policy)
@@ -123,10 +128,10 @@ def with_result(
     """What a result comes to, with the instructor's marks and the late penalty."""
     if result.status is not Status.GRADED:
         blank = Grade(grade.student, result.status, grade.maximum, result.cause)
-        return replace(blank, lateness=grade.lateness, fault=grade.fault)
+        return replace(blank, lateness=grade.lateness, fault=grade.fault, receipt=grade.receipt)
 
     marks = [submission.with_given(mark) for mark in result.marks]
-    comments, reviews = {}, []
+    comments, reviews = dict(submission.team_comments), []
     for key, given in submission.given_by_hand():
         is_comment = not isinstance(given, GradeRow)
         if is_comment:

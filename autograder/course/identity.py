@@ -1,51 +1,11 @@
 """Who is who. Rosters, downloads and platforms' gradebooks each name students in their own way."""
 
-import re
-import unicodedata
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable, Iterable, Mapping, Sequence
 
 from autograder.course.gradebook import Student
+from autograder.course.names import Person, as_folder, name_words, run_together, spellings
 from autograder.course.register import Receipt
-
-
-@dataclass(frozen=True)
-class Person:
-    """A student as one file describes them."""
-
-    ids: tuple[str, ...] = ()  # user names and student numbers, the best first
-    lms_id: str = ""  # the platform's own, which lasts from one assignment to the next
-    email: str = ""
-    first_name: str = ""  # or the whole name, where it is not split
-    last_name: str = ""
-    platform: str = ""
-    key: str = ""  # how the platform's download for this assignment names them
-
-    @property
-    def name(self) -> str:
-        return f"{self.first_name} {self.last_name}".strip()
-
-    @property
-    def best_id(self) -> str:
-        return next(filter(None, (*self.ids, self.lms_id, self.email)), "")
-
-    @property
-    def key_is_login(self) -> bool:
-        return self.ids[:1] == (self.key,)
-
-
-def words(text: str) -> list[str]:
-    """Without case, accents or punctuation."""
-    letters = unicodedata.normalize("NFKD", text)
-    bare = "".join(letter for letter in letters if not unicodedata.combining(letter))
-    return re.findall(r"[^\W_]+", bare.casefold())
-
-
-def _spellings(name: str) -> set[str]:
-    """A name run together, from each of its words on: Canvas writes Sample One as onesample."""
-    parts = words(name)[:12]
-    return {"".join(parts[start:] + parts[:start]) for start in range(len(parts))}
 
 
 def _folded(*signs: str | None) -> list[str]:
@@ -59,30 +19,29 @@ def identify(
     by_name: bool = True,
 ) -> dict[int, str]:
     """Students' ids, by place in `people`. The surest sign is tried first."""
-    matcher = _Matcher(people, students)
+    matcher = Matcher(people, students)
     matcher.by_earlier_download(receipts or {})
-    matcher.by_platform_id()
-    matcher.by_login()
-    matcher.by_email()
-    matcher.by_any_id()
+    matcher.by_sure_signs(students.values())
     if by_name:
-        matcher.by_name()
+        matcher.by_name(students.values())
     return matcher.found
 
 
-class _Matcher:
+class Matcher:
+    """Each step pairs some of the people who are left with some of the students who are left."""
+
     def __init__(self, people: Sequence[Person], students: Mapping[str, Student]) -> None:
         self.people = people
         self.students = students
         self.found: dict[int, str] = {}
-        self.ids_are_the_platforms = any(map(self._has_own_platform_id_as_id, people))
+        self._ids_are_the_platforms = any(map(self._has_own_platform_id_as_id, people))
 
     def by_earlier_download(self, receipts: Mapping[str, Receipt]) -> None:
         logins = {person.key for person in self.people if person.key_is_login}
 
-        def signs(student: Student) -> list[str]:
+        def signs(student: Student) -> list[tuple[str, str]]:
             receipt = receipts.get(student.id)
-            return [f"{receipt.platform} {receipt.key}"] if receipt else []
+            return [(receipt.platform, receipt.key)] if receipt and receipt.key else []
 
         def agree(person: Person, student: Student) -> bool:
             if person.key != student.id and student.id in logins:
@@ -90,38 +49,47 @@ class _Matcher:
             if person.lms_id or person.key_is_login:
                 return True
             # Moodle's numbers start afresh in each assignment, so another's file may reuse them.
-            ours, theirs = set(words(receipts[student.id].name)), set(words(person.name))
+            ours, theirs = set(name_words(receipts[student.id].name)), set(name_words(person.name))
             return ours <= theirs or theirs <= ours
 
-        self._match(lambda person: [f"{person.platform} {person.key}"], signs, agree)
+        everyone = self.students.values()
+        self._match(everyone, lambda person: [(person.platform, person.key)], signs, agree)
 
-    def by_platform_id(self) -> None:
-        self._match(lambda person: [person.lms_id], lambda student: [self._platform_id(student)])
-
-    def by_login(self) -> None:
-        self._match(lambda person: person.ids[:1], lambda student: [student.id])
-
-    def by_email(self) -> None:
+    def by_sure_signs(self, among: Iterable[Student]) -> None:
+        among = list(among)
+        self._match(among, lambda person: [person.lms_id], lambda one: [self._platform_id(one)])
+        self._match(among, lambda person: person.ids[:1], lambda student: [student.id])
         self._match(
+            among,
             lambda person: _folded(person.email),
             lambda student: _folded(student.email, student.id),
         )
-
-    def by_any_id(self) -> None:
         self._match(
-            lambda person: _folded(*person.ids),
+            among,
+            lambda person: _folded(*person.ids, *map(as_folder, person.ids)),
             lambda student: _folded(student.id, student.email, student.lms_user_id),
         )
 
-    def by_name(self) -> None:
-        def signs(student: Student) -> set[str]:
-            return set() if student.name == student.id else _spellings(student.name)
+    def by_name(self, among: Iterable[Student]) -> None:
+        def signs_of_person(person: Person) -> list[Hashable]:
+            parts = name_words(person.name)
+            if person.is_run_together or len(parts) == 1:
+                return [run_together(person.name)]
+            return [parts, *(("as one word", text) for text in spellings(person.name))]
 
-        def agree(person: Person, student: Student) -> bool:
-            emails = set(_folded(person.email, student.email))
-            return len(emails) < 2 and self._may_be_the_same(person, student)
+        def signs(student: Student) -> list[Hashable]:
+            if student.name == student.id:
+                return []
+            parts = name_words(student.name)
+            if len(parts) == 1:  # As Canvas wrote it, for someone who was not on the roster.
+                return [parts[0], ("as one word", parts[0])]
+            return [parts, *spellings(student.name)]
 
-        self._match(lambda person: ["".join(words(person.name))], signs, agree)
+        self._match(among, signs_of_person, signs, self.may_be_the_same)
+
+    def may_be_the_same(self, person: Person, student: Student) -> bool:
+        emails = set(_folded(person.email, student.email))
+        return len(emails) < 2 and self._has_no_other_id(person, student)
 
     def _has_own_platform_id_as_id(self, person: Person) -> bool:
         """A number that matches by chance would come with another name."""
@@ -130,38 +98,41 @@ class _Matcher:
             return False
         if student.name == student.id:
             return True
-        return bool(student.last_name) and "".join(words(person.name)) in _spellings(student.name)
+        return bool(student.last_name) and run_together(person.name) in spellings(student.name)
 
     def _platform_id(self, student: Student) -> str:
         if student.lms_user_id:
             return student.lms_user_id
-        return student.id if self.ids_are_the_platforms else ""
+        return student.id if self._ids_are_the_platforms else ""
 
-    def _may_be_the_same(self, person: Person, student: Student) -> bool:
+    def _has_no_other_id(self, person: Person, student: Student) -> bool:
         theirs, ours = person.lms_id, self._platform_id(student)
         return theirs == ours or not (theirs.isdigit() and ours.isdigit())
 
     def _match(
         self,
-        signs_of_person: Callable[[Person], Iterable[str]],
-        signs_of_student: Callable[[Student], Iterable[str]],
+        among: Iterable[Student],
+        signs_of_person: Callable[[Person], Iterable[Hashable]],
+        signs_of_student: Callable[[Student], Iterable[Hashable]],
         agree: Callable[[Person, Student], bool] | None = None,
     ) -> None:
         """Pairs those who share a sign. Only a one-to-one match counts."""
-        agree = agree or self._may_be_the_same
+        if len(self.found) == len(self.people):
+            return
+        agree = agree or self._has_no_other_id
         taken = set(self.found.values())
         bearers = defaultdict(set)
-        for student in self.students.values():
+        for student in among:
             if student.id not in taken:
                 for sign in filter(None, signs_of_student(student)):
-                    bearers[sign].add(student.id)
+                    bearers[sign].add(student)
 
         claims = defaultdict(list)
         for place, person in enumerate(self.people):
             if place in self.found:
                 continue
             candidates = set().union(*(bearers[sign] for sign in signs_of_person(person)))
-            fitting = [key for key in candidates if agree(person, self.students[key])]
+            fitting = [student.id for student in candidates if agree(person, student)]
             if len(fitting) == 1:
                 claims[fitting[0]].append(place)
         for key, places in claims.items():

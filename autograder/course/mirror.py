@@ -51,7 +51,7 @@ class Mirror:
             if not self._has_every_row(submission):
                 self._add_rows(student)
                 submission = read_submissions(self.book, self.name, student)[student]
-            self._show_marks(result, submission)
+            self._show_marks(grade, result, submission)
             self._show_lateness(grade, submission)
 
     def _withdraw(self, submission: Submission) -> None:
@@ -86,12 +86,14 @@ class Mirror:
             for (notebook, _), cell_id in cell_ids.items():
                 book.execute(insert, uuid.uuid4().hex, cell_id, notebook_ids[notebook])
 
-    def _show_marks(self, result: Result, submission: Submission) -> None:
-        for mark in result.marks:
+    def _show_marks(self, grade: Grade, result: Result, submission: Submission) -> None:
+        for mark in grade.marks or map(submission.with_given, result.marks):
             row = submission.grades.get(mark.key)
             if row is None:  # The cell has been removed since.
                 continue
-            auto = None if submission.with_given(mark).hold else mark.auto
+            auto = None if mark.hold else mark.auto
+            if not row.given and (mark.manual is not None or mark.extra):
+                auto = mark.score  # It was given on another copy of a group's work.
             if auto is None and not mark.points and row.extra:
                 auto = 0.0  # nbgrader counts extra credit only on top of a score.
             awaits = auto is None and row.manual is None and mark.points > 0

@@ -2,14 +2,16 @@
 
 import os
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 
 from autograder.course import register
 from autograder.course.gradebook import OF_ASSIGNMENT, Gradebook, Student
-from autograder.course.identity import Person
+from autograder.course.identity import identify
+from autograder.course.names import Person, as_folder
 from autograder.course.submissions import read_submissions
 from autograder.disk import printable
+from autograder.errors import Refusal
 from autograder.settings import Course
 
 ATTEMPTS = ".attempts"
@@ -23,6 +25,8 @@ def is_safe_id(text: str) -> bool:
 def safe_id(text: str) -> str:
     if is_safe_id(text):
         return text
+    if is_safe_id(as_folder(text)):
+        return as_folder(text)
     return re.sub(r"[^\w@]+", "-", text)[:30].strip("-@") or "student"
 
 
@@ -58,23 +62,48 @@ def provisional(course: Course) -> set[str]:
     return ids
 
 
-def reassign(book: Gradebook, moves: Mapping[str, str], names: Sequence[str]) -> None:
-    """Gives the work under provisional ids, with its marks, to those whose it turns out to be.
+def student_called(book: Gradebook, typed: str) -> str:
+    found = identify([Person((typed,))], everyone(book))
+    if not found:
+        raise Refusal(
+            f"There is no student {typed!r}. "
+            "Add them with `set16 roster`, or collect their work, first."
+        )
+    return found[0]
+
+
+def forget(book: Gradebook, made_up: Collection[str]) -> list[str]:
+    """Takes those of these ids out of the gradebook that have no work or marks left."""
+    course = book.course
+    with book.transaction():
+        busy = {student for (student,) in book.rows("SELECT student_id FROM submitted_assignment")}
+        idle = [
+            key
+            for key in made_up
+            if key not in busy and not any(course.submitted(key).glob("[!.]*"))
+        ]
+        for student in idle:
+            book.execute("DELETE FROM student WHERE id = ?", student)
+    return idle
+
+
+def reassign(
+    book: Gradebook, moves: Mapping[str, str], names: Sequence[str], made_up: Collection[str]
+) -> None:
+    """Gives work, with its marks, to those whose it turns out to be.
 
     A move from an id to itself confirms that id.
     """
     if not moves:
         return
     for name in names:
-        _reassign_in(book, name, moves)
-    with book.transaction():
-        busy = {student for (student,) in book.rows("SELECT student_id FROM submitted_assignment")}
-        for old in moves.keys() - busy - set(moves.values()):
-            if not book.course.submitted(old).exists():
-                book.execute("DELETE FROM student WHERE id = ?", old)
+        _reassign_in(book, name, moves, made_up)
+    forget(book, moves.keys() & set(made_up) - set(moves.values()))
 
 
-def _reassign_in(book: Gradebook, name: str, moves: Mapping[str, str]) -> None:
+def _reassign_in(
+    book: Gradebook, name: str, moves: Mapping[str, str], made_up: Collection[str]
+) -> None:
     """The register changes last, so a run that is cut short is finished by the next."""
     course = book.course
     kept, submissions = register.load(course, name), read_submissions(book, name)
@@ -90,8 +119,13 @@ def _reassign_in(book: Gradebook, name: str, moves: Mapping[str, str]) -> None:
                     receipts[new] = replace(receipts.pop(old), made_up=False)
             if old in kept.earlier:
                 kept.earlier[new] = kept.earlier.pop(old)
-            if old in kept.extensions:
+            if old in kept.last_collect:
+                kept.last_collect[new] = kept.last_collect.pop(old)
+            kept.chosen = [new if student == old else student for student in kept.chosen]
+            if old in kept.extensions and old in made_up:
                 kept.extensions[new] = kept.extensions.pop(old)
+            elif old in kept.extensions:  # It was given to that student, and not to this work.
+                book.set_extension(name, new, None)
     register.save(course, name, kept)
 
 
@@ -103,7 +137,7 @@ def _move_submission(book: Gradebook, name: str, old: str, new: str) -> None:
         old,
         name,
     )
-    for table in ("set16_result", "set16_change"):
+    for table in ("set16_result", "set16_change", "set16_accepted"):
         move = (
             f"UPDATE OR REPLACE {table} SET student_id = ? WHERE student_id = ? AND assignment = ?"
         )

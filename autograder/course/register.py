@@ -9,6 +9,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter, ValidationError
 
+from autograder.course.names import Person
 from autograder.disk import write
 from autograder.errors import Refusal
 from autograder.settings import Course
@@ -29,6 +30,20 @@ class Receipt:
     problem: str = ""  # why the files were left behind
     digest: str = ""
     made_up: bool = False  # Nobody on the roster matched, so the student's id is provisional.
+    guessed: bool = False  # The student was found by name alone.
+    person: Person | None = None  # as the platform described them, where that may matter again
+    group: str = ""  # for which it was handed in
+    upload: str = ""  # the student's own name for the file that `reply` belongs to
+    due: str = ""  # their own deadline on the platform, on its clock
+    is_draft: bool = False
+    written: datetime | None = None  # when its files last changed in the exchange, in UTC
+    number: int = 0  # among the student's attempts, once it has been given one
+
+    def has_same_source(self, other: "Receipt") -> bool:
+        """Whether both were handed in by one person, or for one group."""
+        if self.group and other.group:
+            return self.group == other.group
+        return bool(self.key) and (self.platform, self.key) == (other.platform, other.key)
 
 
 @dataclass
@@ -39,6 +54,9 @@ class Register:
     earlier: dict[str, list[Receipt]] = field(default_factory=dict)  # of the other attempts
     # Noted before their files are moved, so that a collect which is cut short does not go unseen.
     arriving: dict[str, Receipt] = field(default_factory=dict)
+    chosen: list[str] = field(default_factory=list)  # for whom the instructor chose the attempt
+    # For each student whose work it changed, the number of the attempt that counted before, or 0.
+    last_collect: dict[str, int] = field(default_factory=dict)
 
     @property
     def latest(self) -> dict[str, Receipt]:

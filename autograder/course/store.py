@@ -11,7 +11,7 @@ import autograder
 from autograder.assignment.outline import Outline, outline_of
 from autograder.assignment.source import Source, read_source
 from autograder.compare.status import Status
-from autograder.course import earlier, results
+from autograder.course import earlier, groups, results
 from autograder.course.deadlines import Deadlines
 from autograder.course.freshness import Conditions, read_work
 from autograder.course.gradebook import Gradebook, Student
@@ -134,9 +134,13 @@ class Store:
         else:
             with_work = {only} if self.course.submitted(only, self.name).is_dir() else set()
             students = [only]
-        grades = []
+        teams, grades = groups.teams(deadlines.register.receipts), []
         for key in students:
             submission, now = submissions[key], None
+            if key in teams:
+                others = [other for other in teams[key] if other != key]
+                found = [(self.submissions(mate) if only else submissions)[mate] for mate in others]
+                submission = groups.with_shared(submission, found)
             if key in with_work:
                 # Work that has no result is not graded, whatever it holds.
                 now = self.conditions(key) if submission.stored.result else Conditions()

@@ -69,12 +69,20 @@ class Submission:
     settled_reviews: list[str] = field(default_factory=list)  # A person has dealt with them.
     # Holds that the instructor has waived, each as a digest of the work and a cause.
     accepted: set[tuple[str, str]] = field(default_factory=set)
+    # What was given on other members' copies of a group's work: manual marks with extra credit.
+    team_marks: dict[CellKey, set[tuple[float | None, float | None]]] = field(default_factory=dict)
+    team_comments: dict[CellKey, str] = field(default_factory=dict)
 
     def with_given(self, mark: Mark) -> Mark:
         """An automatic mark, with the instructor's part in it."""
         row = self.grades.get(mark.key)
         if row and row.given:
             mark = replace(mark, manual=row.manual, extra=row.extra)
+        elif len(shared := self.team_marks.get(mark.key, set())) == 1:
+            ((manual, extra),) = shared
+            mark = replace(mark, manual=manual, extra=extra)
+        elif shared:  # They differ, so a person has to say.
+            mark = replace(mark, auto=None)
         if mark.hold and (self.stored.conditions.work, mark.hold.cause) in self.accepted:
             mark = replace(mark, hold=None)
         return mark

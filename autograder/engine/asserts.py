@@ -15,6 +15,7 @@ from autograder.sandbox.protocol import CellError, CellRun
 
 # The same cell in the solution's own run, if that reached its end. It is made only when needed.
 Model = Callable[[], CellRun | None]
+SCORE_WORDS = re.compile("score|point|credit|mark|grade|total|pts", re.IGNORECASE)
 Outcome = tuple[float | None, Verdict, Hold | None]
 
 
@@ -61,30 +62,36 @@ def _names(nodes: Iterable[ast.AST]) -> set[str]:
     return {inner.id for node in nodes for inner in ast.walk(node) if isinstance(inner, ast.Name)}
 
 
+class _Form:
+    """What a test's code suggests about its last value."""
+
+    def __init__(self, test: LessonCell) -> None:
+        statements = [statement.node for statement in analyse(test.full_source).statements]
+        nodes = [node for statement in statements for node in _outside_assertions(statement)]
+        assertions = [node for node in nodes if _is_assertion(node) and node is not statements[-1]]
+        shown = _names(statements[-1:])
+        self.can_fail = bool(assertions) and not any(isinstance(node, ast.Try) for node in nodes)
+        self.keeps_score = any(isinstance(node, ast.Try | ast.Compare | ast.If) for node in nodes)
+        self.is_asserted = self.can_fail and shown <= _names(assertions) | vars(builtins).keys()
+        self.is_called_a_score = any(map(SCORE_WORDS.search, shown))
+
+
 def _only_displays(test: LessonCell, ran: CellRun, model: CellRun) -> bool:
-    """Whether a test's last value is no score, given that the solution's is not full marks.
+    """Whether a test's last value is no score.
 
-    It may instead be the score of a test that has a fault, so this takes further signs.
+    That the solution's is not full marks may also be a fault of the test, so it takes more signs.
     """
-    statements = [statement.node for statement in analyse(test.full_source).statements]
-    nodes = [node for statement in statements for node in _outside_assertions(statement)]
-    assertions = [node for node in nodes if _is_assertion(node) and node is not statements[-1]]
-    ours, theirs = _value(model), _value(ran)
+    form, ours, theirs, points = _Form(test), _value(model), _value(ran), test.points or 0
     if ours is None:
-        return bool(assertions) and not ran.is_false
+        return form.can_fail and not ran.is_false
+    if math.isclose(ours, points):  # An accuracy of 1 may stand in a cell of one point.
+        return form.is_asserted and not (form.keeps_score or form.is_called_a_score)
     is_alike = bool(ours and theirs and math.isclose(ours, theirs, rel_tol=1e-6))
-    if is_alike and ours > (test.points or 0):
+    if is_alike and ours > points:
         return True
-    if not assertions or any(isinstance(node, ast.Try) for node in nodes):
-        return is_alike and model.is_numpys and not _keeps_score(nodes)
     if model.is_numpys:  # Stock nbgrader reads no score from a numpy number.
-        return True
-    is_asserted = _names(statements[-1:]) <= _names(assertions) | vars(builtins).keys()
-    return (is_asserted or is_alike) and not _keeps_score(nodes)
-
-
-def _keeps_score(nodes: list[ast.AST]) -> bool:
-    return any(isinstance(node, ast.Try | ast.Compare | ast.If) for node in nodes)
+        return form.can_fail or (is_alike and not form.keeps_score)
+    return (form.is_asserted or (form.can_fail and is_alike)) and not form.keeps_score
 
 
 def _score(test: LessonCell, ran: CellRun, value: float) -> tuple[float | None, Verdict]:
@@ -103,15 +110,14 @@ def _by_last_line(test: LessonCell, ran: CellRun, model: Model) -> Outcome:
     if value is None or (math.isclose(value, points) and not ran.is_false):
         return points, Verdict(Status.PASSED), None
     ours, hold = model(), None
-    if ours and not math.isclose(_value(ours) or 0, points):
-        if _only_displays(test, ran, ours):
-            return points, Verdict(Status.PASSED), None
-        if (its_value := _value(ours)) is not None:
-            hold = Hold(
-                f"The last line of `{test.grade_id}` gives the solution itself "
-                f"{its_value:g} of {points:g}.",
-                "If that is no score, end the line with `;`. Or else mend the test. Grade again.",
-            )
+    if ours and _only_displays(test, ran, ours):
+        return points, Verdict(Status.PASSED), None
+    if ours and (its_value := _value(ours)) is not None and not math.isclose(its_value, points):
+        hold = Hold(
+            f"The last line of `{test.grade_id}` gives the solution itself "
+            f"{its_value:g} of {points:g}.",
+            "If that is no score, end the line with `;`. Or else mend the test. Grade again.",
+        )
     return *_score(test, ran, value), hold
 
 

@@ -119,6 +119,12 @@ class Examiner:
                         break
         return self._mends[helper]
 
+    def fails_self_check(self, exercise: Exercise) -> bool:
+        draw = replace(self.checks.visible(exercise), mistakes=[])
+        if exercise.name in self._fatal:
+            return False
+        return self._judge(draw, self._to_borrow(exercise)).status is Status.FAILED
+
     def behaviour(self, exercise: Exercise) -> str:
         """A digest of what an answer gives on fixed inputs, to group those that behave alike."""
         if exercise.name in self._fatal:

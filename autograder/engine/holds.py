@@ -9,6 +9,7 @@ from autograder.notebook.repair import Step
 from autograder.sandbox.protocol import Obstacle
 
 BY_HAND = "Mark it by hand in Formgrader."
+OTHER_VERSIONS = f"They have other versions, or changed the answer after running it. {BY_HAND}"
 MEND_THE_COURSE = "Mend the assignment, or install what this machine lacks, and grade again."
 WRONG_FOR_THEM_TOO = ("NotYet", "AssertionError")  # as the errors of a test cell
 
@@ -27,8 +28,7 @@ def _hold(obstacle: Obstacle) -> Hold:
         remedy = "Install it and grade again. If it is the student's own file, ask for it."
         return Hold(f"`{subject}` is not installed here.", remedy)
     if obstacle.kind == "version":
-        remedy = f"The student seems to have another version of Python or of a library. {BY_HAND}"
-        return Hold(f"This error arose here only: {subject}", remedy)
+        return Hold(f"This error arose here only: {subject}", OTHER_VERSIONS)
     if obstacle.kind == "missing file":
         remedy = "Put it into the student's folder in submitted/, or release it, and grade again."
         return Hold(f"The file `{ntpath.basename(subject)}` is not here.", remedy)
@@ -38,12 +38,28 @@ def _hold(obstacle: Obstacle) -> Hold:
     return Hold(f"Notebooks may not {subject}.", BY_HAND)
 
 
-def _may_have_worked(met: Met, has_passed_there: bool, code: str) -> bool:
+def has_passed_there(test: Step, answers: Sequence[Step]) -> bool:
+    return _outcome_there(test, answers) == ""
+
+
+def _outcome_there(test: Step, answers: Sequence[Step]) -> str | None:
+    """The test's saved error, or "" for none, if the student ran it after the answers."""
+    if test.saved_run.count > max((step.saved_run.count for step in answers), default=0):
+        return test.saved_run.error
+    return None
+
+
+def for_disagreement(library: str) -> Hold:
+    cause = f"It uses {library}, and fails here on the tests that its saved outputs show as passed."
+    return Hold(cause, OTHER_VERSIONS)
+
+
+def _may_have_worked(met: Met, has_passed: bool, code: str) -> bool:
     obstacle, error_there = met.obstacle, met.step.saved_run.error
     if not obstacle.in_students_code:
         return False  # Where the author's own code is stopped, the solution's run tells.
     if obstacle.kind == "version":
-        return has_passed_there and not error_there  # Otherwise it is most likely a slip.
+        return has_passed and not error_there  # Otherwise it is most likely a slip.
     if obstacle.kind == "library":
         return error_there != "ModuleNotFoundError"
     if obstacle.kind == "missing file":  # A test may ask for one on purpose.
@@ -54,13 +70,10 @@ def _may_have_worked(met: Met, has_passed_there: bool, code: str) -> bool:
 def for_obstacles(
     found: Sequence[Met], test: Step, answers: Sequence[Step], students_code: str
 ) -> Hold | None:
-    """The saved outputs tell how the test went for the student, if it ran after the answers."""
-    there = test.saved_run
-    is_current = there.count > max((step.saved_run.count for step in answers), default=0)
-    if is_current and there.error in WRONG_FOR_THEM_TOO:
+    if _outcome_there(test, answers) in WRONG_FOR_THEM_TOO:
         return None
     for met in found:
-        if _may_have_worked(met, is_current and not there.error, students_code):
+        if _may_have_worked(met, has_passed_there(test, answers), students_code):
             return _hold(met.obstacle)
     return None
 

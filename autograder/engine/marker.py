@@ -10,6 +10,7 @@ from autograder.compare.diagnosis import Verdict
 from autograder.compare.status import Status
 from autograder.engine import asserts, holds
 from autograder.engine.answers import Answers, whole_answer
+from autograder.engine.causes import Mishaps
 from autograder.engine.examiner import Examiner, Supports
 from autograder.engine.holds import Met
 from autograder.engine.result import GradedCell, Mark
@@ -50,6 +51,7 @@ class Run:
     tests: dict[str, CellRun] = field(default_factory=dict)  # assert cells that reached their end
     obstacles: dict[str, list[Met]] = field(default_factory=dict)  # on which a failure may rest
     may_lack_a_cell: bool = False  # A failure may rest on one that was skipped or cut short.
+    may_need_leniency: bool = False
     hides_a_reason: bool = False  # from the student, because a hidden test had run
 
 
@@ -73,8 +75,7 @@ class Marker:
         self._steps: list[Step] = []
         self._answer_steps: dict[str, Step] = {}
         self._trouble: dict[Step, str] = {}  # why a cell did not run to its end
-        self._left_out: set[Step] = set()  # by a shortcut
-        self._met: list[tuple[Met, float]] = []  # with the last line that did not run for it
+        self._mishaps = Mishaps()
         self._saw_hidden_test = False
 
     def mark(self, steps: list[Step]) -> Run:
@@ -105,7 +106,7 @@ class Marker:
                 outputs = self._run_asserts(step, released)
         else:
             if step.skip and not self._way.thorough:
-                self._left_out.add(step)
+                self._mishaps.left_out.add(step)
             elif is_code and (released is None or released.is_to_run):
                 outputs = self._run_cell(step)
             if released and released.points is not None:
@@ -136,15 +137,13 @@ class Marker:
             ran = self._kernel.run(step.runnable, seconds, is_authors=not step.is_students)
         except Died as death:
             if is_hurried and isinstance(death, OutOfTime):
-                self._left_out.add(step)
+                self._mishaps.left_out.add(step)
             self._trouble[step] = f"Its cell {death}."
             self._note(step, f" {death}, so it was dropped.")
             self._keep_definitions(step)
             return (Output("error", f"This cell {death}, so it was dropped."),)
 
-        for obstacle in self._kernel.obstacles:
-            stops_cell = ran.error and obstacle.line >= ran.error.line
-            self._met.append((Met(obstacle, step), float("inf") if stops_cell else obstacle.line))
+        self._mishaps.note(step, ran, self._kernel.obstacles)
         skipped = f"skipped {'; '.join(ran.skipped[:3])[:400]}." if ran.skipped else ""
         if skipped and self._saw_hidden_test:
             self._note(step, ": skipped a statement.")
@@ -161,14 +160,19 @@ class Marker:
             self._trouble[step] = f"Its cell stopped at line {ran.error.line} with {error}."
             if step.role is None:
                 self._note(step, f" stopped with {error[:200]}. The cells after it still ran.")
+            elif step.role is Role.ANSWER and (self._examiner or skipped):
+                # A trial call may have stopped on an earlier slip, or on what was skipped.
+                self._keep_definitions(step, below=ran.error.line)
         if skipped:
             return (*ran.shown(), Output("text", f"The grader {skipped}"))
         return ran.shown()
 
-    def _keep_definitions(self, step: Step) -> None:
-        """Saves what is harmless of a dropped cell, but not a scratch cell's copy of an answer."""
+    def _keep_definitions(self, step: Step, below: int = 0) -> None:
+        """Saves what is harmless of a cell that stopped, but no scratch copy of an answer."""
 
         def is_harmless(statement: Statement) -> bool:
+            if statement.node.lineno <= below:
+                return False
             if step.released is None:
                 return statement.is_definition and not statement.binds & self._lesson.answer_names
             if isinstance(statement.node, ast.Assign):
@@ -259,8 +263,7 @@ class Marker:
             troubles = [self._trouble[step] for step in answers if step in self._trouble]
             verdict = replace(verdict, detail=" ".join([verdict.detail, *troubles]))
             mark = replace(mark, verdict=verdict)
-            if self._met or self._left_out or met:
-                mark = self._look_for_causes(test, mark, answers, met)
+            mark = self._look_for_causes(test, mark, answers, met)
         self._run.marks.append(mark)
         return mark
 
@@ -268,24 +271,22 @@ class Marker:
         sources = self._sources(test)
         if not self._examiner:  # A test may look at an answer's output, or at a file that it wrote.
             sources += [(step, item) for step in answers for item in step.code.statements[-1:]]
-        found = [item for item, last in self._met if _bears_on(item, last, sources, answers)] + met
-        self._run.obstacles[mark.grade_id] = found
+        causes, run = self._mishaps.causes(sources, answers, met), self._run
+        run.obstacles[mark.grade_id] = causes.obstacles
+        run.may_lack_a_cell |= causes.may_lack_a_cell
+        run.may_need_leniency |= causes.may_need_leniency
 
-        lacks_a_file = any(item.obstacle.kind in ("library", "missing file") for item in found)
-        for step in self._left_out:
-            is_source = any(step is other for other, _ in sources)
-            self._run.may_lack_a_cell |= is_source or lacks_a_file
-        if mark.hold or (mark.verdict.mistake and not met):  # It does just what a known slip does.
-            return mark
-        code = "\n".join(step.source for step in self._steps if step.is_students)
-        return replace(mark, hold=holds.for_obstacles(found, test, answers, code))
+        hold, is_known_slip = mark.hold, bool(mark.verdict.mistake)
+        if not hold and (met or not is_known_slip):
+            code = "\n".join(step.source for step in self._steps if step.is_students)
+            hold = holds.for_obstacles(causes.obstacles, test, answers, code)
+        library = causes.changeable_library(is_known_slip)
+        if not hold and library and holds.has_passed_there(test, answers):
+            hold = holds.for_disagreement(library) if self._fails_in_view(test, mark) else None
+        return replace(mark, hold=hold)
 
-
-def _bears_on(met: Met, last_line: float, sources: list[Source], answers: list[Step]) -> bool:
-    if not met.step.code.statements:  # This Python cannot read the cell.
-        return met.step in answers
-    for step, statement in sources:
-        first, last = statement.node.lineno, statement.node.end_lineno or 0
-        if step is met.step and first <= last_line and met.obstacle.line <= last:
-            return True
-    return False
+    def _fails_in_view(self, test: Step, mark: Mark) -> bool:
+        """Whether the part of a test that the student has would stop here too."""
+        if self._examiner:
+            return self._examiner.fails_self_check(self._examiner.checks.exercises[mark.grade_id])
+        return "test" in mark.verdict.example

@@ -20,7 +20,6 @@ from autograder.sandbox.kernel import Kernel
 from autograder.sandbox.protocol import CellRun
 
 LOST = (Status.FAILED, Status.PARTLY_RIGHT)
-FOR_LENIENCY = ("version", "missing file", "closed file")
 
 
 class Runs:
@@ -40,8 +39,7 @@ class Runs:
 
     def best(self) -> Run:
         first = self._once(Way())
-        met = [item.obstacle.kind for found in first.obstacles.values() for item in found]
-        if not (first.may_lack_a_cell or set(met).intersection(FOR_LENIENCY)):
+        if not (first.may_lack_a_cell or first.may_need_leniency):
             return first
         second = self._again(Way(thorough=first.may_lack_a_cell, lenient=True))
         if second is None:

@@ -17,7 +17,7 @@ from autograder.operations.build import build
 from autograder.operations.collect import collect as collect_work
 from autograder.operations.grade import Options, grade
 from autograder.operations.release import release_to_exchange
-from autograder.render.wording import by_cause, describe_change, held_work, problems
+from autograder.render.wording import by_cause, by_doubt, describe_change, held_work, problems
 from autograder.sandbox.confine import mode_for_submissions
 from autograder.settings import Course
 
@@ -105,6 +105,8 @@ def collect(step: Any, course: Course, name: str) -> None:
         _warn(step, problem)
     for student, cause in found.problems.items():
         _warn(step, f"{student}: {cause}")
+    for title, students in by_doubt(found.grades).items():
+        _warn(step, f"{title}: {', '.join(students)}")
     new, updated = found.whose_work_is(Collected.NEW), found.whose_work_is(Collected.REPLACED)
     step.log.info("Collected %s: %d new, %d updated", name, len(new), len(updated))
     if kept:

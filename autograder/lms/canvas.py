@@ -7,12 +7,14 @@ from dataclasses import replace
 
 from autograder.archives import Entry
 from autograder.course.gradebook import Student
-from autograder.course.identity import Person
+from autograder.course.names import Person
 from autograder.lms.platform import Column, Platform, Reading, heading
 from autograder.lms.tables import Row, Table
 
 # An attachment's id and name, or a text entry, which has no id.
-FILE = r"(?:(?P<order>[1-9]\d*)_|(?=(?:text|link)\.html$))(?P<file>[^/]+)"
+FILE = r"(?:(?P<order>[1-9]\d{0,19})_|(?=(?:text|link)\.html$))(?P<file>[^/]+)"
+SMALL_ID = 100  # A smaller number is more likely to be part of a name.
+SPREAD = 4  # the factor within which the attachment ids of one download lie
 ITEM = re.compile(r"(?P<title>.+) \(\d+\)")
 
 
@@ -39,33 +41,82 @@ def _padded(reading: Reading) -> Reading:
     return replace(reading, order=reading.order.zfill(20))
 
 
+def _candidates(readings: list[Reading]) -> list[Reading]:
+    """Canvas takes the first two numbers for its ids. But a name may end in one, as group_1 does.
+
+    Any later reading would lie in the part that the student chose.
+    """
+    first, *later = readings
+    shifted = f"{first.name}_{first.key}"
+    return [first, *(item for item in later if item.name == shifted and not first.late)]
+
+
+def _distance(first: float, second: float) -> float:
+    return max(first / second, second / first)
+
+
+class _Evidence:
+    """What the roster and the clear names say. One assignment's attachment ids lie close."""
+
+    def __init__(self, clear: list[Reading], students: Mapping[str, Student]) -> None:
+        self.known = {student.lms_user_id or student.id for student in students.values()}
+        self.known.update(reading.key for reading in clear if int(reading.key) >= SMALL_ID)
+        self.attachments = [int(reading.order) for reading in clear if reading.order]
+        self.users = [int(reading.key) for reading in clear]
+        self.usual = statistics.median(self.attachments or [0])
+
+    def _has_likely_attachment(self, reading: Reading) -> bool:
+        if not reading.order:
+            return True
+        if self.usual:
+            return _distance(int(reading.order), self.usual) <= SPREAD
+        return min(int(reading.order), int(reading.key)) >= SMALL_ID
+
+    def narrow(self, found: list[Reading]) -> list[Reading]:
+        known = [reading for reading in found if reading.key in self.known]
+        if len(known) == 1:
+            return known
+        likely = list(filter(self._has_likely_attachment, found))
+        if len(likely) < 2:
+            return likely
+        # The second number is an attachment's in the first reading, and a user's in the other.
+        first, second = likely
+        if not second.order:
+            return [first]
+        if self.usual:
+            number = int(first.order)
+            to_users = min(_distance(number, user) for user in self.users)
+            if to_users > SPREAD:
+                return [first]
+        return likely
+
+
 class Canvas(Platform):
     name = "Canvas"
-    pattern = re.compile(r"(?<!_LATE)(?P<late>_LATE)?_(?P<key>[1-9]\d*)_" + FILE)
+    pattern = re.compile(r"(?<!_LATE)(?P<late>_LATE)?_(?P<key>[1-9]\d{0,19})_" + FILE)
 
     def settle(
         self, readings: Mapping[Entry, list[Reading]], name: str, students: Mapping[str, Student]
     ) -> dict[Entry, Reading]:
-        """Names and file names may hold numbers. One assignment's attachment ids lie close."""
-        known = {student.lms_user_id for student in students.values()}
-        clear = [found[0] for found in readings.values() if len(found) == 1]
-        ids = [int(reading.order) for reading in clear if reading.order]
-        usual = statistics.median(ids) if ids else 0
+        candidates = {entry: _candidates(found) for entry, found in readings.items()}
+        clear = [found[0] for found in candidates.values() if len(found) == 1]
+        evidence = _Evidence(clear, students)
+        settled = {}
+        for entry, found in candidates.items():
+            if len(readings[entry]) > 1:
+                found = evidence.narrow(found)
+            if len(found) == 1:
+                settled[entry] = _padded(found[0])
+        return settled
 
-        def doubt(reading: Reading) -> tuple[bool, bool, float]:
-            order = int(reading.order or 1)
-            distance = float(len(reading.key) < 3 or order < 100)
-            if usual:
-                distance = max(order / usual, usual / order)
-            return not reading.late, reading.key not in known, distance
-
-        return {entry: _padded(min(found, key=doubt)) for entry, found in readings.items()}
+    def is_typical(self, reading: Reading) -> bool:
+        return reading.name == reading.name.lower() and int(reading.order or SMALL_ID) >= SMALL_ID
 
     def person(self, reading: Reading) -> Person:
-        return replace(super().person(reading), lms_id=reading.key)
+        return replace(super().person(reading), lms_id=reading.key, is_run_together=True)
 
     def is_gradebook(self, table: Table, columns: Mapping[str, int]) -> bool:
-        if not {"student", "id"} <= columns.keys():
+        if "id" not in columns or not {"student", "lastname"} & columns.keys():
             return False
         return any(map(ITEM.fullmatch, table.header)) or _points_possible(table) is not None
 

@@ -5,10 +5,11 @@ from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from autograder.course.identity import Person
+from autograder.course.names import Person
 from autograder.errors import Refusal
 from autograder.lms import tables
 from autograder.lms.blackboard import BLACKBOARD
+from autograder.lms.brightspace import BRIGHTSPACE
 from autograder.lms.canvas import CANVAS
 from autograder.lms.moodle import MOODLE, worksheet_columns
 from autograder.lms.platform import ClassList, heading
@@ -16,17 +17,20 @@ from autograder.lms.tables import Row
 
 # What a file may call each column, the best first, without case, spaces or punctuation.
 IDS = """id username sisloginid loginid login netid userid user studentid studentnumber idnumber
-         sisuserid sid""".split()  # noqa: SIM905
+         orgdefinedid sisuserid sid""".split()  # noqa: SIM905
 LMS_IDS = ["lmsuserid", "lmsid", "canvasid", "canvasuserid"]
 EMAILS = ["email", "emailaddress", "mail", "studentemail"]
 FIRST_NAMES = ["firstname", "first", "givenname", "givennames", "forename"]
 LAST_NAMES = ["lastname", "last", "surname", "familyname"]
 FULL_NAMES = ["fullname", "name", "studentname", "student"]
+GROUPS = """group groupname team teamname projectgroup groupnumber groupid gruppe groupe grupo
+            gruppo groep""".split()  # noqa: SIM905
 KEYS = {*IDS, *LMS_IDS, *EMAILS, "identifier"}
 HEADINGS = KEYS.union(FIRST_NAMES, LAST_NAMES, FULL_NAMES)
 
 # Excel's ="007" and '007 both keep leading zeros. pandas writes 7 as 7.0 in a column with gaps.
-WRAPPED_ID = re.compile(r"^=\"(.*)\"$|^'(\d+)$|^(\d+)\.0$")
+# Brightspace writes #007.
+WRAPPED_ID = re.compile(r"^=\"(.*)\"$|^'(\d+)$|^(\d+)\.0$|^#(.+)$")
 SPOILT_ID = re.compile(r"\d([.,]\d+)?E\+\d+|\d+([.,]0+|(,\d{3})+)", re.IGNORECASE)
 
 
@@ -34,6 +38,8 @@ def _columns(rows: Sequence[Row]) -> dict[str, int]:
     named: dict[str, int] = {}
     for place, cell in enumerate(rows[0].cells):
         named.setdefault(heading(cell), place)
+    if group := next((name for name in GROUPS if name in named), None):
+        named["group"] = named[group]
     if "identifier" not in named and (worksheet := worksheet_columns(rows)):
         return {name: place for name, place in named.items() if place} | worksheet
     return named
@@ -46,7 +52,7 @@ def _fit(rows: Sequence[Row]) -> int:
 
 def _person(row: Row, columns: dict[str, int]) -> Person:
     def cells(headings: list[str]) -> list[str]:
-        texts = (WRAPPED_ID.sub(r"\1\2\3", row[columns.get(name)]) for name in headings)
+        texts = (WRAPPED_ID.sub(r"\1\2\3\4", row[columns.get(name)]) for name in headings)
         return [" ".join(text.split()) for text in texts if text]
 
     def cell(headings: list[str]) -> str:
@@ -77,7 +83,7 @@ def read(path: Path) -> ClassList:
         if headings.count(name) > 1:
             title = table.header[columns[name]]
             raise Refusal(f"{path} has two columns called {title!r}. Remove or rename one.")
-    platforms = (MOODLE, CANVAS, BLACKBOARD)
+    platforms = (MOODLE, CANVAS, BLACKBOARD, BRIGHTSPACE)
     platform = next((item for item in platforms if item.is_gradebook(table, columns)), None)
 
     rows, people = [], []

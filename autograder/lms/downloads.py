@@ -16,13 +16,14 @@ from autograder.errors import Refusal
 from autograder.limits import MB
 from autograder.lms import plain
 from autograder.lms.blackboard import BLACKBOARD
+from autograder.lms.brightspace import BRIGHTSPACE
 from autograder.lms.canvas import ANONYMOUS_CANVAS, CANVAS
 from autograder.lms.moodle import MOODLE
 from autograder.lms.platform import Delivery, Platform, Reading
 from autograder.notebook.choose import NOTEBOOK
 from autograder.notebook.submission import SECRET, TIMESTAMP
 
-PLATFORMS = (BLACKBOARD, MOODLE, ANONYMOUS_CANVAS, CANVAS)  # the most particular first
+PLATFORMS = (BRIGHTSPACE, BLACKBOARD, MOODLE, ANONYMOUS_CANVAS, CANVAS)  # the most particular first
 MOST_FILES, MOST_BYTES = 200_000, 10_000 * MB  # in one download
 
 
@@ -67,6 +68,10 @@ def _file_name(file: str, name: str, taken: Container[str]) -> str:
     return file
 
 
+def _is_work(file: str) -> bool:
+    return bool(NOTEBOOK.search(file)) or file.lower().endswith(".zip")
+
+
 def _attempts(platform: Platform, readings: dict[Entry, Reading], name: str) -> list[Attempt]:
     attempts: dict[tuple[str, str], Attempt] = {}
     # The latest file comes first, so that it keeps its name.
@@ -74,45 +79,74 @@ def _attempts(platform: Platform, readings: dict[Entry, Reading], name: str) -> 
         found = readings[entry]
         if (found.key, found.clock) not in attempts:
             receipt = Receipt(platform.name, found.key, found.name, found.reply, found.order)
-            receipt = replace(receipt, clock=found.clock, late=found.late)
+            receipt = replace(receipt, clock=found.clock, late=found.late, upload=found.file)
             attempts[found.key, found.clock] = Attempt(platform.person(found), receipt)
-        files = attempts[found.key, found.clock].entries
-        files[_file_name(found.file, name, files)] = entry
+        attempt = attempts[found.key, found.clock]
+        attempt.entries[_file_name(found.file, name, attempt.entries)] = entry
+        if _is_work(found.file) and not _is_work(attempt.receipt.upload):
+            attempt.receipt = replace(attempt.receipt, reply=found.reply, upload=found.file)
+
+    latest: dict[str, Attempt] = {}
+    for attempt in reversed(attempts.values()):
+        earlier = latest.get(attempt.receipt.key)
+        if earlier and platform.adds_files_to_attempts and not _is_work(attempt.receipt.upload):
+            attempt.entries = earlier.entries | attempt.entries
+        latest[attempt.receipt.key] = attempt
     return list(attempts.values())
 
 
-def _from_platform(
-    platform: Platform, entries: list[Entry], name: str, students: Mapping[str, Student]
-) -> Delivery | None:
-    """None unless it names at least as many files as there are notebooks that it does not."""
-    readings, others = {}, []
+def _readings(
+    platform: Platform, entries: list[Entry], students: Mapping[str, Student]
+) -> dict[Entry, list[Reading]]:
+    readings = {}
     for entry in entries:
-        if found := platform.readings(entry.path):
+        found = platform.readings(entry.path)
+        # A plain file that is named for a group's numbers is much like one of Canvas's.
+        if found and not (found[0].key in students and found[0].order in students):
             readings[entry] = found
-        else:
-            others.append(entry.path)
+    return readings
+
+
+def _fit(platform: Platform, readings: dict[Entry, list[Reading]]) -> tuple[int, int, int]:
+    """A student may name a file in another platform's way, but their own platform's part leads."""
+    firsts = [found[0] for found in readings.values()]
+    return len(firsts), sum(map(platform.is_typical, firsts)), -sum(item.start for item in firsts)
+
+
+def _from_platform(
+    entries: list[Entry], name: str, students: Mapping[str, Student]
+) -> Delivery | None:
+    """None unless one names at least as many files as there are notebooks that it does not."""
+    found = {platform: _readings(platform, entries, students) for platform in PLATFORMS}
+    platform = max(found, key=lambda platform: _fit(platform, found[platform]))
+    readings = found[platform]
+    others = [entry.path for entry in entries if entry not in readings]
     if not readings or len(readings) < len(list(filter(NOTEBOOK.search, others))):
         return None
-    attempts = _attempts(platform, platform.settle(readings, name, students), name)
-    unplaced = [f"{path}: {platform.name} does not name files so" for path in others]
-    return Delivery(platform.name, attempts, unplaced)
-
-
-def sort_out(
-    entries: list[Entry], name: str, students: Mapping[str, Student], zipped: bool
-) -> Delivery:
-    usable = [entry for entry in entries if not entry.refused]
-    deliveries = (_from_platform(platform, usable, name, students) for platform in PLATFORMS)
-    delivery = next(filter(None, deliveries), None)
-    if delivery is None:
-        delivery = plain.sort_out(usable, name, students, zipped)
-    delivery.unplaced += [f"{entry.path}: {entry.refused}" for entry in entries if entry.refused]
+    settled = platform.settle(readings, name, students)
+    delivery = Delivery(platform.name, _attempts(platform, settled, name))
+    for path in others:
+        if path.rpartition("/")[2] not in platform.own_files:
+            delivery.unplaced.append(f"{path}: {platform.name} does not name files so")
+    for entry in readings.keys() - settled.keys():
+        delivery.unplaced.append(
+            f"{entry.path}: its name can be read in more than one way. "
+            f"Import {platform.name}'s gradebook with `set16 roster`, and collect again"
+        )
     return delivery
 
 
-def reply_prefix(receipt: Receipt | None) -> str:
-    """How the name of a feedback file must begin for a platform to take it. Empty if none will."""
-    for platform in PLATFORMS:
-        if receipt and receipt.platform == platform.name and platform.takes_feedback:
-            return receipt.reply
-    return ""
+def sort_out(
+    entries: list[Entry],
+    name: str,
+    students: Mapping[str, Student],
+    zipped: bool,
+    made_up: Container[str] = (),
+) -> Delivery:
+    usable = [entry for entry in entries if not entry.refused]
+    delivery = _from_platform(usable, name, students)
+    if delivery is None:
+        delivery = plain.sort_out(usable, name, students, zipped)
+        plain.find_groups(delivery, {key for key in students if key not in made_up})
+    delivery.unplaced += [f"{entry.path}: {entry.refused}" for entry in entries if entry.refused]
+    return delivery

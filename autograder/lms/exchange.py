@@ -2,10 +2,11 @@
 
 import contextlib
 import itertools
+import logging
 import os
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
-from datetime import UTC
+from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any
 
@@ -16,7 +17,7 @@ from autograder.assignment.release import silent_log
 from autograder.course import times
 from autograder.course.attempts import Attempt
 from autograder.course.deadlines import course_zone
-from autograder.course.identity import Person
+from autograder.course.names import Person
 from autograder.course.register import Receipt
 from autograder.disk import printable, write
 from autograder.errors import Refusal
@@ -37,6 +38,13 @@ def is_plug_in(course: Course, step: str) -> bool:
     return step in course.config.ExchangeFactory
 
 
+def _refuse_on_error(record: logging.LogRecord) -> bool:
+    """A plug-in may only log that its server is down, and go on."""
+    if record.levelno >= logging.ERROR:
+        raise Refusal(f"The exchange fails: {record.getMessage()}")
+    return True
+
+
 def transfer(course: Course, name: str, step: str, **options: bool) -> Any:
     """One of the exchange's steps, such as "release_assignment", ready to start."""
     from nbgrader.auth import Authenticator
@@ -51,8 +59,10 @@ def transfer(course: Course, name: str, step: str, **options: bool) -> Any:
     )
     step_class = getattr(ExchangeFactory(config=config), step)
     authenticator = Authenticator(config=config)
+    log = silent_log()
+    log.addFilter(_refuse_on_error)
     return step_class(
-        coursedir=places, authenticator=authenticator, config=config, log=silent_log(), **options
+        coursedir=places, authenticator=authenticator, config=config, log=log, **options
     )
 
 
@@ -121,12 +131,13 @@ def _attempt(course: Course, path: Path, student: str, timestamp: str) -> Attemp
         raise ValueError(f"another user than {student} put it there")
     time = times.read(timestamp, course_zone(course), bare=UTC)
     found = itertools.islice(archives.walk(path, owner=owner), int(course.limits.files) + 1)
-    return Attempt(
-        Person((student,), platform=NAME, key=student),
-        Receipt(NAME, student, order=time.isoformat(timespec="microseconds")),
-        {entry.path: entry for entry in found},
-        timestamp,
-    )
+    entries = {entry.path: entry for entry in found}
+    # The student chose the time in the name, but cannot set these back.
+    places = [path, *(path / name for name in entries)]
+    changed = max(place.lstat().st_ctime for place in places if os.path.lexists(place))
+    written = datetime.fromtimestamp(int(changed), UTC).replace(tzinfo=None)
+    receipt = Receipt(NAME, student, order=time.isoformat(timespec="microseconds"), written=written)
+    return Attempt(Person((student,), platform=NAME, key=student), receipt, entries, timestamp)
 
 
 def inbound(course: Course, name: str) -> Delivery:

@@ -24,7 +24,7 @@ from autograder.settings import Course
 
 PACKAGE = Path(autograder.__file__).parent
 SCRIPTS = ("setup.sh", "run_autograder")
-NOT_FOR_GRADING = {"nbgrader", "rich", "typer"}
+NOT_FOR_GRADING = {"babel", "beautifulsoup4", "nbgrader", "python-calamine", "rich", "typer"}
 LINUX = {
     "os_name": "posix",
     "sys_platform": "linux",

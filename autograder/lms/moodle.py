@@ -5,18 +5,22 @@ from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
 from autograder.archives import Entry
+from autograder.course.deadlines import TIMED_APART
 from autograder.course.gradebook import Student
-from autograder.course.identity import Person, words
+from autograder.course.names import Person
 from autograder.errors import Refusal
-from autograder.lms.platform import ClassList, Column, Delivery, Platform, Reading
+from autograder.lms.platform import Column, Platform, Reading
 from autograder.lms.tables import Row, Table
 
 PARTICIPANT = re.compile(r"\D+(\d+)")
+TIME = re.compile(r"\d{4}\D[^:]*\d:\d\d")
 
 
 class Moodle(Platform):
-    name = "Moodle"
-    pattern = re.compile(r"_(?P<key>\d+)_assignsubmission_(?:file|onlinetext)(?:_?/|_)(?P<file>.+)")
+    name = TIMED_APART
+    pattern = re.compile(
+        r"(?:_(?P<key>\d+))?_assignsubmission_(?:file|onlinetext)(?:_?/|_)(?P<file>.+)"
+    )
     skips_marks_above_maximum = True
 
     def settle(
@@ -25,7 +29,8 @@ class Moodle(Platform):
         settled = {}
         for entry, (reading, *_) in readings.items():
             reply = reading.reply.replace("_assignsubmission_onlinetext", "_assignsubmission_file")
-            settled[entry] = replace(reading, order=entry.changed, reply=reply)
+            key = reading.key or reading.name  # The default group has no number.
+            settled[entry] = replace(reading, key=key, order=entry.changed, reply=reply)
         return settled
 
     def is_gradebook(self, table: Table, columns: Mapping[str, int]) -> bool:
@@ -72,37 +77,21 @@ def worksheet_columns(rows: Sequence[Row]) -> dict[str, int]:
     for place in range(2, maximum):
         if all("@" in cell for cell in held[place]):
             found.setdefault("email", place)
-    return found
+    for place in range(maximum + 1, len(held)):
+        if all(cell == "-" or TIME.search(cell) for cell in held[place]):
+            found.setdefault("lastmodifiedsubmission", place)
+    return found | _before_the_grade(held[: maximum - 1], found.get("email", 1))
 
 
-def _time_column(sheet: ClassList) -> int | None:
-    if "lastmodifiedsubmission" in sheet.columns:
-        return sheet.columns["lastmodifiedsubmission"]
-    for place in range(len(sheet.table.header)):
-        if any(re.search(r"\d{4}\b.*\d:\d\d", row[place]) for row in sheet.rows):
-            return place
-    return None
+def _before_the_grade(held: list[set[str]], last_known: int) -> dict[str, int]:
+    """The status; with overrides, the dates of opening, of being due and of closing; any group."""
 
+    def has_only_dates(place: int) -> bool:
+        is_date = re.compile(rf"-?|[^:]*{TIME.pattern}.*").fullmatch
+        return place < len(held) and all(map(is_date, held[place]))
 
-def add_worksheet(delivery: Delivery, sheet: ClassList) -> None:
-    """The zip has only names and numbers. The worksheet adds who they are, and their times."""
-    if delivery.platform != MOODLE.name or sheet.platform is not MOODLE:
-        raise Refusal(
-            "--worksheet is for Moodle's grading worksheet, with Moodle's zip; "
-            f"this is {delivery.platform}."
-        )
-    rows = {person.key: (person, row) for person, row in zip(sheet.people, sheet.rows, strict=True)}
-    column, matched = _time_column(sheet), 0
-    for attempt in delivery.attempts:
-        if attempt.receipt.key not in rows:
-            continue
-        person, row = rows[attempt.receipt.key]
-        if set(words(person.name)) <= set(words(attempt.receipt.name)):
-            attempt.person = person
-            attempt.receipt = replace(attempt.receipt, clock=row[column].strip("-"))
-            matched += 1
-    if not matched:
-        raise Refusal(
-            f"{sheet.table.path} has none of the zip's participants. "
-            "Is it another assignment's worksheet?"
-        )
+    for place in range(last_known + 1, len(held)):
+        if all(map(has_only_dates, range(place + 1, place + 4))):
+            return {"status": place, "duedate": place + 2}
+    rest = [place for place in range(last_known + 1, len(held)) if " " in "".join(held[place])]
+    return {"status": rest[0]} if rest else {}

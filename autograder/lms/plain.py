@@ -1,19 +1,23 @@
 """A folder or zip from no platform, in which each file or folder is named for its student."""
 
+import itertools
 import re
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Collection, Iterator, Mapping
+from dataclasses import replace
 
 from autograder.archives import Entry
 from autograder.course.attempts import Attempt
 from autograder.course.gradebook import Student
-from autograder.course.identity import Person
+from autograder.course.names import Person
 from autograder.course.register import Receipt
 from autograder.lms.platform import Delivery
 from autograder.notebook.choose import NOTEBOOK
 
 PLAIN = "a plain folder"
 COPY_SUFFIX = re.compile(r" ?\(\d+\)$|-Copy\d+$| - Copy$")
+BETWEEN_IDS = re.compile(r"[ _+,&-]+and[ _-]+|[ _+,&-]+")
+MOST_MEMBERS = 12
 Paths = dict[Entry, list[str]]
 
 
@@ -76,3 +80,29 @@ def sort_out(
             attempt.entries = {f"{name}.ipynb": entry}  # It bore the student's name as it had to.
     delivery.attempts = list(attempts.values())
     return delivery
+
+
+def _ways_to_split(text: str, ids: Mapping[str, str], room: int) -> Iterator[list[str]]:
+    """An id may itself hold a _ or a -."""
+    if text in ids:
+        yield [ids[text]]
+    for gap in BETWEEN_IDS.finditer(text) if room else ():
+        if first := ids.get(text[: gap.start()]):
+            yield from ([first, *rest] for rest in _ways_to_split(text[gap.end() :], ids, room - 1))
+
+
+def find_groups(delivery: Delivery, roster: Collection[str]) -> None:
+    """A file or folder that is named for several students is the work of each."""
+    ids, attempts = {key.casefold(): key for key in roster}, []
+    for attempt in delivery.attempts:
+        owner, ways = attempt.person.key, []
+        if owner.casefold() not in ids:
+            ways = list(itertools.islice(_ways_to_split(owner.casefold(), ids, MOST_MEMBERS), 2))
+        if len(ways) > 1:
+            delivery.unplaced.append(f"{owner}: it could name more than one group of students")
+            continue
+        if ways:
+            attempt.members = sorted(set(ways[0]))
+            attempt.receipt = replace(attempt.receipt, group=" + ".join(attempt.members))
+        attempts.append(attempt)
+    delivery.attempts = attempts

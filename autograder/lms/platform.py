@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 from autograder.archives import Entry
 from autograder.course.attempts import Attempt
 from autograder.course.gradebook import Student
-from autograder.course.identity import Person, words
+from autograder.course.names import Person, run_together
 from autograder.lms.tables import Row, Table
 
 DEEPEST_DOWNLOAD = 3  # folders of the instructor's own that it may lie in
@@ -34,6 +34,7 @@ class Reading:
     order: str = ""  # greater for a later attempt
     clock: str = ""
     late: bool = False
+    start: int = 0  # of the pattern in the path
 
 
 @dataclass(frozen=True)
@@ -46,31 +47,33 @@ class Column:
 
 
 def heading(text: str) -> str:
-    return "".join(words(text))
+    return run_together(text)
 
 
 class Platform:
     name = ""
     # The end of a path in the download, with groups named after the fields of a Reading.
     pattern = re.compile("")
-    takes_feedback = True
+    own_files: tuple[str, ...] = ()  # that it puts into a download beside the work
+    adds_files_to_attempts = False  # A file that is handed in alone goes with those before it.
     skips_marks_above_maximum = False
 
     def readings(self, path: str) -> list[Reading]:
         tops = [0, *(slash.end() for slash in re.finditer("/", path))]
         for top in tops[: DEEPEST_DOWNLOAD + 1]:
-            if found := self._readings_of_name(path[top:]):
+            if found := self._readings_of_name(path[top:], top):
                 return found
         return []
 
-    def _readings_of_name(self, name: str) -> list[Reading]:
+    def _readings_of_name(self, name: str, top: int) -> list[Reading]:
         first_part = name.partition("/")[0]
         found = []
         for start in [0, *(mark.start() for mark in re.finditer("_", first_part))]:
             if match := self.pattern.fullmatch(name, start):
                 groups = match.groupdict()
                 reading = Reading(
-                    name=unicodedata.normalize("NFC", name[:start]),
+                    name=unicodedata.normalize("NFC", groups.get("name") or name[:start]),
+                    start=top + start,
                     file=match["file"],
                     reply=name[: match.start("file")],
                     key=groups.get("key") or "",
@@ -84,8 +87,11 @@ class Platform:
     def settle(
         self, readings: Mapping[Entry, list[Reading]], name: str, students: Mapping[str, Student]
     ) -> dict[Entry, Reading]:
-        """The one reading of each file of the download for the assignment `name`."""
+        """The one reading of each file of the download for `name`. One with two is left out."""
         return {entry: found[0] for entry, found in readings.items()}
+
+    def is_typical(self, reading: Reading) -> bool:
+        return True
 
     def person(self, reading: Reading) -> Person:
         first, _, last = reading.name.rpartition(" ")

@@ -1,6 +1,5 @@
 """The one reader and writer of tables. One that is read can be written with few cells changed."""
 
-import codecs
 import csv
 import functools
 import io
@@ -13,11 +12,7 @@ from autograder.errors import Refusal
 from autograder.limits import MB
 
 MOST_BYTES = 50 * MB
-ENCODINGS = {
-    codecs.BOM_UTF8: "utf-8",
-    codecs.BOM_UTF16_LE: "utf-16-le",
-    codecs.BOM_UTF16_BE: "utf-16-be",
-}
+WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")  # how .xlsx and .xls files begin
 # A spreadsheet that splits at semicolons or tabs also starts a cell after one.
 FORMULA = re.compile(r"(?:^|(?<=[;\t\r\n]))(?=[\s\"]{0,99}[=+@-])")
 
@@ -40,6 +35,7 @@ class Table:
     rows: list[Row]
     start: int  # the header's place among them
     delimiter: str
+    encoding: str
     byte_order_mark: bytes
 
     @property
@@ -59,8 +55,7 @@ class Table:
                 texts.append(self._with_cell(row, column, values[row.line]))
             else:
                 texts.append(row.text)
-        encoding = ENCODINGS.get(self.byte_order_mark, "utf-8")
-        return self.byte_order_mark + "".join(texts).encode(encoding)
+        return self.byte_order_mark + "".join(texts).encode(self.encoding)
 
     def _with_cell(self, row: Row, column: int, value: str) -> str:
         content = row.text.rstrip("\r\n")
@@ -74,22 +69,35 @@ class Table:
         return text[: old.start(1)] + value + text[old.end(1) :]
 
 
-def _decode(path: Path) -> tuple[bytes, str]:
+def _first_sheet(path: Path, data: bytes) -> bytes:
+    """As CSV, which is what platforms take back."""
+    from python_calamine import CalamineError, CalamineWorkbook
+
+    try:
+        book = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        sheets = (book.get_sheet_by_name(name) for name in book.sheet_names)
+        rows = next(filter(None, (sheet.to_python(skip_empty_area=False) for sheet in sheets)), [])
+    except CalamineError as error:
+        raise Refusal(f"{path} is not a workbook that can be read: {error}.") from None
+    out = io.StringIO()
+    for row in rows:
+        csv.writer(out).writerow(f"{cell:.15g}" if type(cell) is float else cell for cell in row)
+    return out.getvalue().encode("utf-8-sig")
+
+
+def _decode(path: Path) -> tuple[str, str, bytes]:
+    """The text, its encoding and any byte-order mark."""
+    from bs4 import UnicodeDammit
+
     with path.open("rb") as file:
         data = file.read(MOST_BYTES + 1)
     if len(data) > MOST_BYTES:
         raise Refusal(f"{path} is past the limit of {MOST_BYTES // MB} MB for a table.")
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise Refusal(f"{path} is a workbook or a zip. Save the table as CSV UTF-8.")
-    byte_order_mark = next(filter(data.startswith, ENCODINGS), b"")
-    encoding = ENCODINGS.get(byte_order_mark, "utf-8")
-    try:
-        return byte_order_mark, data.removeprefix(byte_order_mark).decode(encoding)
-    except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
-        raise Refusal(
-            f"{path}, line {line}: the text is not {encoding.upper()}. Save it as CSV UTF-8."
-        ) from None
+    if data.startswith(WORKBOOKS):
+        data = _first_sheet(path, data)
+    found = UnicodeDammit(data, user_encodings=["utf-8", "windows-1252"])
+    byte_order_mark = data[: len(data) - len(found.markup)]
+    return found.unicode_markup or "", found.original_encoding or "utf-8", byte_order_mark
 
 
 def _rows(lines: list[str], delimiter: str) -> list[Row]:
@@ -104,7 +112,7 @@ def _rows(lines: list[str], delimiter: str) -> list[Row]:
 
 def read(path: Path, fit: Callable[[Sequence[Row]], int], wanted: str) -> Table:
     """`fit` tells how well the first of some rows does as the header. Titles may stand above it."""
-    byte_order_mark, text = _decode(path)
+    text, encoding, byte_order_mark = _decode(path)
     lines = io.StringIO(text, newline="").readlines()
     fits = {}
     try:
@@ -115,7 +123,7 @@ def read(path: Path, fit: Callable[[Sequence[Row]], int], wanted: str) -> Table:
         if not any(fits.values()):
             raise Refusal(f"{path} {wanted}")
         delimiter, start = max(fits, key=fits.__getitem__)
-        table = Table(path, _rows(lines, delimiter), start, delimiter, byte_order_mark)
+        table = Table(path, _rows(lines, delimiter), start, delimiter, encoding, byte_order_mark)
     except csv.Error as error:
         raise Refusal(f"{path} is not a table of text: {error}.") from None
 

@@ -91,7 +91,8 @@ def fill(
     platform, path = listed.platform, listed.table.path
     if platform is None:
         raise Refusal(
-            f"{path} is not a Canvas or Blackboard gradebook, nor a Moodle grading worksheet."
+            f"{path} is not a Canvas, Blackboard or Brightspace gradebook, "
+            "nor a Moodle grading worksheet."
         )
     choices = platform.mark_columns(listed.table, listed.columns, listed.rows)
     column = _column(listed, choices, name, asked)

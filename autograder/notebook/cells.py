@@ -10,6 +10,9 @@ from autograder.errors import OverLimit, Ungradable
 from autograder.limits import MB, Limits
 
 DATA_URL = re.compile(r"data:image/[a-z+]{1,9};base64,([A-Za-z0-9+/=]*)")
+LINKED_PICTURE = re.compile(
+    r"""(?:\]\(<?|src=["']?)([^\n"'<>\]]{1,200}?\.(?:png|jpe?g|gif|webp|svg))\b""", re.IGNORECASE
+)
 HTML_OBJECT = "<IPython.core.display.HTML object>"
 SIGNATURES = {
     b"%PDF": "a PDF",

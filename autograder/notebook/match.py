@@ -113,6 +113,11 @@ class Match:
     def _similarity(self, cell: int, slot: int) -> float:
         return fuzz.ratio(self.texts[cell], self.released_texts[slot])
 
+    def _merit(self, cell: int, slot: int) -> tuple[float, bool]:
+        """Of two copies of a test, the student has gone by the one that passed."""
+        run = self.cells[cell].run
+        return self._similarity(cell, slot), bool(run.count and not run.error)
+
     def _test_after(self, slot: int) -> int:
         while slot < len(self.lesson.cells) and self.lesson.cells[slot].role is not Role.TEST:
             slot += 1
@@ -160,7 +165,7 @@ class Match:
     def _match_given(self) -> None:
         for slot in self.given_slots:
             if claims := self.claims.get(slot):
-                self.cell_of[slot] = max(claims, key=functools.partial(self._similarity, slot=slot))
+                self.cell_of[slot] = max(claims, key=functools.partial(self._merit, slot=slot))
                 self.spare.update(cell for cell in claims if self.is_unchanged(cell, slot))
 
         claimants = set().union(*self.claims.values())

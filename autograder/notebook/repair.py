@@ -3,21 +3,16 @@
 import functools
 import itertools
 import posixpath
-import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, replace
 from urllib.parse import unquote
 
-from autograder.notebook.cells import Output, SavedRun, picture
+from autograder.notebook.cells import LINKED_PICTURE, Output, SavedRun, picture
 from autograder.notebook.code import Code, Statement, analyse
 from autograder.notebook.lesson import LessonCell, Role
 from autograder.notebook.match import Match
 from autograder.notebook.notes import repair_notes
-
-LINKED_PICTURE = re.compile(
-    r"""(?:\]\(<?|src=["']?)([^\n"'<>\]]{1,200}?\.(?:png|jpe?g|gif|webp|svg))\b""", re.IGNORECASE
-)
 
 
 @dataclass(eq=False)

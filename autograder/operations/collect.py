@@ -7,21 +7,25 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from autograder import archives
+from autograder.assignment.recognise import UNKNOWN, Recogniser
 from autograder.compare.status import Status
-from autograder.course import people, register
-from autograder.course.attempts import Attempt, Attempts, Collected
+from autograder.course import groups, people, register
+from autograder.course.attempts import Attempt, Collected, Intake
 from autograder.course.deadlines import Deadlines
-from autograder.course.gradebook import Gradebook, Student
 from autograder.course.grades import Grade
-from autograder.course.identity import Person, identify, words
 from autograder.course.outputs import Outputs
+from autograder.course.owners import Owners
+from autograder.course.shelf import read_entries
 from autograder.course.store import Store
-from autograder.errors import Refusal
-from autograder.lms import classlist, downloads, exchange, moodle
+from autograder.errors import Refusal, Ungradable
+from autograder.lms import classlist, downloads, exchange, worksheet
 from autograder.lms.platform import Delivery
 from autograder.operations.publish import publish
+from autograder.operations.sharing import Sharing, Work
 from autograder.operations.turn import working_on
 from autograder.settings import Course
+
+SAMPLE = 15  # attempts that are read to tell which assignment a download is for
 
 
 @dataclass
@@ -33,10 +37,14 @@ class Collection:
     outcomes: dict[str, Collected] = field(default_factory=dict)
     strangers: list[str] = field(default_factory=list)  # not on the roster, if there is one
     namesakes: list[str] = field(default_factory=list)  # who could be more than one student
+    moves: dict[str, str] = field(default_factory=dict)  # of work that was under another id
+    groups: dict[str, list[str]] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)  # missing, though a groupmate is not
     missing: list[str] = field(default_factory=list)
     late: list[str] = field(default_factory=list)
     untimed: list[str] = field(default_factory=list)  # There is a due date, but no time.
     problems: dict[str, str] = field(default_factory=dict)
+    grades: list[Grade] = field(default_factory=list)  # of those whose work was taken
 
     def whose_work_is(self, outcome: Collected) -> list[str]:
         return [student for student, found in self.outcomes.items() if found is outcome]
@@ -46,17 +54,25 @@ def collect(
     course: Course,
     name: str,
     source: Path | None = None,
-    worksheet: Path | None = None,
+    sheet: Path | None = None,
     wanted: Callable[[str], bool] = bool,
+    force: bool = False,
+    for_groups: bool = False,
 ) -> Collection:
     """From a zip or a folder, or else from the exchange. `wanted` is asked of a platform's key."""
-    if worksheet and not source:
+    if sheet and not source:
         raise Refusal("--worksheet goes with Moodle's zip: set16 collect NAME ZIP --worksheet FILE")
     with working_on(course, name) as (store, outputs), _delivery(store, source) as delivery:
-        if worksheet:
-            moodle.add_worksheet(delivery, classlist.read(worksheet))
+        recogniser = Recogniser(course, name)
+        if source and not force:
+            _refuse_if_anothers(source, delivery, recogniser)
+        if sheet:
+            worksheet.add_to(delivery, classlist.read(sheet))
         delivery.attempts = [item for item in delivery.attempts if wanted(item.person.key)]
-        return _take_in(store, outputs, delivery)
+        collection = Collection(delivery.platform, delivery.unplaced)
+        work = _place(store, delivery, collection, for_groups)
+        _take_in(store, outputs, work, collection, recogniser, force)
+        return collection
 
 
 @contextlib.contextmanager
@@ -79,7 +95,8 @@ def _delivery(store: Store, source: Path | None) -> Iterator[Delivery]:
         )
     with downloads.opened(source) as entries:
         students = people.everyone(store.book)
-        delivery = downloads.sort_out(entries, name, students, zipped=not source.is_dir())
+        made_up = people.provisional(course)
+        delivery = downloads.sort_out(entries, name, students, not source.is_dir(), made_up)
         if not delivery.attempts:
             example = f" {delivery.unplaced[0]}." if delivery.unplaced else ""
             raise Refusal(
@@ -89,33 +106,94 @@ def _delivery(store: Store, source: Path | None) -> Iterator[Delivery]:
         yield delivery
 
 
-def _take_in(store: Store, outputs: Outputs, delivery: Delivery) -> Collection:
+def _refuse_if_anothers(source: Path, delivery: Delivery, recogniser: Recogniser) -> None:
+    found: Counter[str | None] = Counter()
+    for attempt in delivery.attempts[:: max(1, len(delivery.attempts) // SAMPLE)]:
+        with contextlib.suppress(Ungradable):
+            files = read_entries(attempt.entries, recogniser.course.limits)
+            found[recogniser.assignment_of(files)] += 1
+    del found[None]
+    if 2 * found[recogniser.name] < found.total():
+        del found[recogniser.name]
+        ((other, _),) = found.most_common(1)
+        advice = "" if other == UNKNOWN else f" Did you mean `set16 collect {other}`?"
+        raise Refusal(
+            f"{source} holds work on {other}, and not on {recogniser.name}, so nothing was "
+            f"collected.{advice} To take it all the same, add --force."
+        )
+
+
+def _place(
+    store: Store, delivery: Delivery, collection: Collection, for_groups: bool
+) -> list[Work]:
+    """Each student with their attempts. Afterwards all are noted as arriving."""
     by_key: dict[str, list[Attempt]] = defaultdict(list)
     for attempt in sorted(delivery.attempts, key=lambda attempt: attempt.receipt.order):
         by_key[attempt.receipt.key].append(attempt)
-    collection = Collection(delivery.platform, delivery.unplaced)
-    latest = [attempts[-1] for attempts in by_key.values()]
-    owners = _Owners(store.book, store.name, latest, collection).settle()
+    sharing = Sharing(store.book, store.name, collection.unplaced)
+    if for_groups and not sharing.groups:
+        raise Refusal("There are no groups. Import a roster that has a column called group.")
+    own = sharing.set_aside_groups(list(by_key.values()))
 
+    owners, work = Owners(store.book, store.name), []
+    found = owners.settle([attempts[-1].person for attempts in own])
+    for owner, attempts in zip(found, own, strict=True):
+        for attempt in attempts:
+            person = attempt.person if owner.guessed or attempt.person.email else None
+            flags = {"guessed": owner.guessed, "made_up": owner.made_up, "person": person}
+            attempt.receipt = replace(attempt.receipt, **flags)  # type: ignore[arg-type]
+        work.append((owner.student, attempts))
+    work = sharing.share_out(work, for_groups)
+
+    kept = register.load(store.course, store.name)
+    for student, attempts in work:
+        kept.arriving.setdefault(student, attempts[-1].receipt)
+    register.save(store.course, store.name, kept)
+    owners.enrol()
+    if roster := owners.students.keys() - owners.provisional:
+        collection.strangers = [owner.student for owner in found if owner.student not in roster]
+    collection.namesakes, collection.moves = owners.namesakes, owners.moves | sharing.moves
+    return work
+
+
+def _take_in(
+    store: Store,
+    outputs: Outputs,
+    work: list[Work],
+    collection: Collection,
+    recogniser: Recogniser,
+    force: bool,
+) -> None:
     deadlines = Deadlines(store.book, store.name)
+    ours = (None, store.name)
+    intake = Intake(deadlines, outputs, lambda files: recogniser.assignment_of(files) not in ours)
     try:
-        for student, attempts in zip(owners, by_key.values(), strict=True):
-            outcome = Attempts(deadlines, student, outputs).take(attempts)
-            collection.outcomes[student] = outcome
+        for student, attempts in work:
+            outcome = intake.take(student, attempts, force)
+            if group := attempts[-1].receipt.group:
+                collection.groups.setdefault(group, []).append(student)
+            if student not in collection.outcomes or not outcome.counts:
+                collection.outcomes[student] = outcome
     finally:
+        deadlines.register.last_collect = intake.replaced or deadlines.register.last_collect
         register.save(store.course, store.name, deadlines.register)
+
     for grade in publish(store, outputs):
         _note(collection, grade, deadlines)
-    return collection
+    missing = set(collection.missing)
+    for members in groups.members_by_group(store.book).values():
+        if not missing.issuperset(members):
+            collection.left_out += missing.intersection(members)
 
 
 def _note(collection: Collection, grade: Grade, deadlines: Deadlines) -> None:
     student, lateness = grade.student.id, grade.lateness
     if grade.status is Status.MISSING:
         collection.missing.append(student)
-    if collection.outcomes.get(student, Collected.OUTDATED) is Collected.OUTDATED:
+    receipt = deadlines.register.receipts.get(student)
+    if receipt is None or student not in collection.outcomes:
         return
-    receipt = deadlines.register.receipts[student]
+    collection.grades.append(grade)
     if lateness.is_late:
         collection.late.append(student)
     if receipt.problem:
@@ -124,71 +202,3 @@ def _note(collection: Collection, grade: Grade, deadlines: Deadlines) -> None:
         collection.problems[student] = lateness.doubt
     elif deadlines.due and not lateness.handed_in:
         collection.untimed.append(student)
-
-
-class _Owners:
-    """Finds each person's id, and makes one up for those who match nobody."""
-
-    def __init__(self, book: Gradebook, name: str, latest: list[Attempt], collection: Collection):
-        self.book = book
-        self.name = name
-        self.latest = latest
-        self.found = [attempt.person for attempt in latest]
-        self.collection = collection
-        self.students = people.everyone(book)
-        self.provisional = people.provisional(book.course)
-        self.roster = {key: self.students[key] for key in self.students.keys() - self.provisional}
-        self.used_ids = {key.casefold() for key in self.students}
-
-    def settle(self) -> list[str]:
-        """Each person's id. Afterwards all are in the gradebook, and noted as arriving."""
-        known = self._identify()
-        names = [student.name for student in self.students.values()]
-        names += [person.name for place, person in enumerate(self.found) if place not in known]
-        bearers = Counter(tuple(words(name)) for name in names)
-        owners, kept = [], register.load(self.book.course, self.name)
-        with self.book.transaction():
-            for place, person in enumerate(self.found):
-                if place in known:
-                    key, made_up = known[place], known[place] in self.provisional
-                else:
-                    key = self._new_id(person, bearers)
-                    made_up = key not in person.ids or key == person.name
-                if self.roster and key not in self.roster:
-                    self.collection.strangers.append(key)
-                student = self.students.get(key, Student(key))
-                people.save_student(self.book, student, person, overwrite=False)
-                kept.arriving[key] = replace(self.latest[place].receipt, made_up=made_up)
-                owners.append(key)
-            register.save(self.book.course, self.name, kept)
-        return owners
-
-    def _identify(self) -> dict[int, str]:
-        receipts = register.load(self.book.course, self.name).latest
-        known = identify(self.found, self.students, receipts)
-        # More may be known now than when an id was made up: a roster, or Moodle's worksheet.
-        doubtful = [
-            place for place in range(len(self.found)) if known.get(place) not in self.roster
-        ]
-        free = {key: self.roster[key] for key in self.roster.keys() - set(known.values())}
-        moves = {}
-        for index, key in identify([self.found[place] for place in doubtful], free).items():
-            place = doubtful[index]
-            if place in known:
-                moves[known[place]] = key
-            known[place] = key
-        people.reassign(self.book, moves, [self.name])
-        return known
-
-    def _new_id(self, person: Person, bearers: Counter[tuple[str, ...]]) -> str:
-        spelled = tuple(words(person.name))
-        key = people.safe_id(person.best_id or "-".join(spelled) or person.key)
-        has_namesake = bool(spelled) and not person.best_id and bearers[spelled] > 1
-        if has_namesake:
-            key += f"-{people.safe_id(person.key)}"
-        while key.casefold() in self.used_ids:
-            key += "_"
-        self.used_ids.add(key.casefold())
-        if has_namesake:
-            self.collection.namesakes.append(key)
-        return key

@@ -1,10 +1,10 @@
 """Sets and shows an assignment's due date and extensions."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
 from autograder.course import people, times
 from autograder.course.deadlines import Deadlines
-from autograder.course.identity import Person, identify
 from autograder.errors import Refusal
 from autograder.operations.publish import publish
 from autograder.operations.turn import working_on
@@ -17,31 +17,26 @@ class Dates:
     late: list[str]
 
 
-def due(course: Course, name: str, when: str = "", student: str | None = None) -> Dates:
-    """With `when`, which may be "none", it first sets the class's date or that student's."""
+def due(course: Course, name: str, when: str = "", *students: str) -> Dates:
+    """With `when`, which may be "none", it first sets the class's date or those students'."""
     with working_on(course, name) as (store, outputs):
         deadlines = Deadlines(store.book, name)
         if when:
-            _change(deadlines, when, student)
+            _change(deadlines, when, students)
         grades = publish(store, outputs)
     return Dates(deadlines, [grade.student.id for grade in grades if grade.lateness.is_late])
 
 
-def _change(deadlines: Deadlines, when: str, student: str | None) -> None:
+def _change(deadlines: Deadlines, when: str, students: Sequence[str]) -> None:
     try:
         time = None if when.lower() == "none" else times.read(when, deadlines.zone)
     except ValueError as error:
         raise Refusal(str(error)) from None
-    if student is None:
+    if not students:
         deadlines.move(time, times.zone_in(when))
         return
 
-    found = identify([Person((student,))], people.everyone(deadlines.book))
-    if not found:
-        raise Refusal(
-            f"There is no student {student!r}. "
-            "Add them with `set16 roster`, or collect their work, first."
-        )
+    keys = [people.student_called(deadlines.book, typed) for typed in students]
     if time:
         if deadlines.due is None:
             name = deadlines.name
@@ -49,4 +44,5 @@ def _change(deadlines: Deadlines, when: str, student: str | None) -> None:
         if time < deadlines.due:
             until = times.show(deadlines.due, deadlines.zone)
             raise Refusal(f"That is no extension: the class has until {until}.")
-    deadlines.extend(found[0], time)
+    for key in keys:
+        deadlines.extend(key, time)

@@ -32,7 +32,7 @@ def export(
         if column:
             raise Refusal("--column names a column of the file given with --into.")
     else:
-        check_output(output, ".csv", ".xls", ".tsv", ".txt")
+        check_output(output, ".csv", ".xls", ".tsv", ".txt")  # Each of them is text.
         if output.exists() and output.samefile(into):
             raise Refusal(
                 f"Write to another file than {into}, which is your record of the old marks."

@@ -13,7 +13,7 @@ from autograder.course.outputs import Outputs
 from autograder.course.store import Store
 from autograder.disk import printable
 from autograder.errors import Refusal
-from autograder.lms import downloads, exchange
+from autograder.lms import exchange, replies
 from autograder.notebook.submission import SECRET, TIMESTAMP
 from autograder.operations import autograded
 from autograder.operations.publish import publish, render_pages
@@ -77,19 +77,18 @@ def return_as_zip(course: Course, name: str, path: Path) -> Feedback:
     with working_on(course, name) as (store, outputs):
         feedback = _sort_out(store, outputs, bool)
         _require_ready(name, feedback)
-        receipts, prefixes = register.load(course, name).receipts, {}
-        for student in feedback.unsent:
-            if prefix := downloads.reply_prefix(receipts.get(student)):
-                prefixes[student] = prefix
-                feedback.platform = receipts[student].platform
+        receipts = register.load(course, name).receipts
         # A stray file would spoil a platform's upload.
-        prefixes = prefixes or {student: f"{student}/" for student in feedback.unsent}
-        feedback.sent = list(prefixes)
+        replying = [key for key in feedback.unsent if replies.can_reply(receipts.get(key))]
+        feedback.platform = receipts[replying[-1]].platform if replying else ""
+        feedback.sent = replying or feedback.unsent
 
         def files() -> Iterator[tuple[str, bytes]]:
             for student, pages in _pages(store, feedback):
-                for notebook, page in pages.items():
-                    yield f"{prefixes[student]}{notebook}.html", page
+                if replying:
+                    yield from replies.reply(receipts[student], pages).items()
+                else:
+                    yield from replies.as_pages(f"{student}/", pages).items()
 
         with outputs.named_file(path) as draft:
             archives.write_zip(draft, files())

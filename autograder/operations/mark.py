@@ -1,9 +1,10 @@
 """What goes before and after a person's marking."""
 
+from autograder.course import groups, register
 from autograder.course.grades import Grade
 from autograder.course.lock import unless_busy
 from autograder.course.outputs import Outputs, file_checksum
-from autograder.course.store import open_store
+from autograder.course.store import Store, open_store
 from autograder.errors import Refusal
 from autograder.operations.publish import update_pages
 from autograder.settings import Course
@@ -26,7 +27,12 @@ def confirm(course: Course, name: str, student: str, row_id: str) -> Grade:
     """
     with open_store(course, name) as store, Outputs(course) as outputs:
         store.resolve(row_id)
-        (grade,) = store.grades(student)
-        stored = store.mirror([grade])[student].stored
-        unless_busy(course, lambda: update_pages(store, outputs, grade, stored))
+        team = groups.teams(register.load(course, name).receipts).get(student, [student])
+        return {member: _renew(store, outputs, member) for member in team}[student]
+
+
+def _renew(store: Store, outputs: Outputs, student: str) -> Grade:
+    (grade,) = store.grades(student)
+    stored = store.mirror([grade])[student].stored
+    unless_busy(store.course, lambda: update_pages(store, outputs, grade, stored))
     return grade

@@ -37,7 +37,9 @@ def _key(*inputs: object) -> str:
 
 
 def _page_key(store: Store, grade: Grade, stored: StoredResult) -> str:
-    shown = replace(grade, fault="", reviews=())  # Those are the instructor's business.
+    shown = replace(
+        grade, fault="", reviews=(), receipt=None
+    )  # Those are the instructor's business.
     return _key(store.outline.digests, shown, stored.files)
 
 

@@ -1,13 +1,16 @@
 """Puts a class list in the gradebook."""
 
-from dataclasses import dataclass, replace
+import itertools
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from autograder.course import people
+from autograder.course import groups, people, register
 from autograder.course.gradebook import Gradebook, Student
-from autograder.course.identity import Person, identify
+from autograder.course.identity import identify
 from autograder.course.lock import locked
+from autograder.course.names import Person, as_folder
 from autograder.course.outputs import Outputs
+from autograder.course.owners import Owners
 from autograder.course.store import Store
 from autograder.errors import Refusal
 from autograder.lms import classlist
@@ -23,12 +26,22 @@ class Enrolled:
     known: list[str]
     renamed: dict[str, str]  # ids that `collect` had made up, and the roster's
     others: list[str]  # in the course, but not in this file
+    groups: int
+    moves: dict[tuple[str, str], str] = field(default_factory=dict)  # by assignment and wrong id
+    guessed: set[str] = field(default_factory=set)  # whose work is theirs by name alone
 
 
 def import_roster(course: Course, path: Path) -> Enrolled:
     listed = classlist.read(path)
     with locked(course), Gradebook(course) as book, Outputs(course) as outputs:
         enrolled = _enrol(book, listed)
+        for name in register.assignments(course):
+            owners = Owners(book, name)
+            owners.settle()
+            owners.enrol()
+            enrolled.moves.update({(name, old): new for old, new in owners.moves.items()})
+            receipts = register.load(course, name).receipts
+            enrolled.guessed.update(key for key, item in receipts.items() if item.guessed)
         for name in course.assignments():
             if course.report(name).exists():
                 publish(Store(book, name), outputs)
@@ -45,6 +58,7 @@ def _id_of(listed: ClassList, row: Row, person: Person, needs_id: bool) -> str:
         )
     if key == person.email:
         key = people.safe_id(key)
+    key = as_folder(key)
     if not people.is_safe_id(key):
         raise Refusal(
             f"{where}: the id {key[:60]!r} cannot name a folder. Use letters, digits and . _ - @."
@@ -73,6 +87,17 @@ def _students_by_id(listed: ClassList) -> dict[str, Person]:
                     f"{first_line}, with other details."
                 )
         found[key] = person
+    return found
+
+
+def _groups(listed: ClassList) -> dict[str, str]:
+    """By id. Empty if the file has no such column."""
+    found: dict[str, str] = {}
+    for row, person in zip(listed.rows, listed.people, strict=True):
+        if "group" in listed.columns:
+            key, group = _id_of(listed, row, person, False), row[listed.columns["group"]]
+            if found.setdefault(key, group) != group:
+                raise Refusal(f"{listed.table.path}, line {row.line}: {key} is in a second group.")
     return found
 
 
@@ -105,6 +130,23 @@ def _merged(person: Person, before: Student) -> Person:
     return replace(person, email=person.email or before.email or "")
 
 
+def _note_guesses(book: Gradebook, strangers: list[Student]) -> None:
+    """What was known of a provisional student stays with their work, to be looked at again."""
+    for name in register.assignments(book.course):
+        kept = register.load(book.course, name)
+        for stranger, receipts in itertools.product(strangers, (kept.receipts, kept.arriving)):
+            if receipt := receipts.get(stranger.id):
+                person = receipt.person or Person(
+                    lms_id=stranger.lms_user_id or "",
+                    email=stranger.email or "",
+                    first_name=stranger.name,
+                    platform=receipt.platform,
+                    key=receipt.key,
+                )
+                receipts[stranger.id] = replace(receipt, guessed=True, person=person)
+        register.save(book.course, name, kept)
+
+
 def _enrol(book: Gradebook, listed: ClassList) -> Enrolled:
     wanted, students = _students_by_id(listed), people.everyone(book)
     provisional = people.provisional(book.course)
@@ -112,20 +154,31 @@ def _enrol(book: Gradebook, listed: ClassList) -> Enrolled:
     rest = {key: student for key, student in students.items() if key not in wanted}
     same = _here_under_another_id(fresh, rest, provisional, listed.table.path)
 
-    added, known, moves = [], [], {}
+    group_of = _groups(listed)
+    added, known, guessed, moves = [], [], [], {}
     with book.transaction():
         for key, person in wanted.items():
             old = same.get(key, key)
             kept = key if old in provisional else old
             before = students.get(old, Student(key))
+            if (
+                old != key
+                and old in provisional
+                and not identify([person], {old: before}, by_name=False)
+            ):
+                guessed.append(before)
+                before = Student(key)
             people.save_student(book, Student(kept), _merged(person, before), overwrite=True)
+            if key in group_of:
+                groups.set_group(book, kept, group_of[key])
             if old in provisional:
                 moves[old] = key
             if old in students:
                 known.append(kept)
             else:
                 added.append(kept)
-    people.reassign(book, moves, book.course.assignments())
+    _note_guesses(book, guessed)
+    people.reassign(book, moves, book.course.assignments(), provisional)
     renamed = {old: new for old, new in moves.items() if old != new}
     others = sorted(people.everyone(book).keys() - wanted.keys() - set(known))
-    return Enrolled(added, known, renamed, others)
+    return Enrolled(added, known, renamed, others, len(set(group_of.values()) - {""}))

@@ -112,3 +112,14 @@ def ungradable(lesson: Lesson) -> bytes:
     """It takes the place of an earlier attempt, which a marker must not take for this one."""
     text = "The latest attempt could not be graded, so there is no notebook to show."
     return notebook([cell("markdown", "ungradable", text, {})], lesson.metadata)
+
+
+def of_pages(pages: Iterable[str]) -> bytes:
+    """Feedback pages as a notebook, in which nothing runs."""
+    cells: list[Node] = []
+    for page in pages:
+        content = page.partition("<main>")[2].rpartition("</main>")[0]
+        # Markdown leaves alone a block of HTML that has no blank line.
+        one_line = f"<div>{content}</div>".replace("\n", "&#10;")
+        cells.append(cell("markdown", f"feedback-{len(cells)}", _without_tex(one_line), {}))
+    return notebook(cells, {})

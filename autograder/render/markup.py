@@ -35,8 +35,10 @@ TERMINAL_CODES = re.compile(r"\x1b\[[0-9;]*[A-Za-z]|[\x00-\x08\x0b-\x1f\x7f]")
 def _mathml(formula: str, options: Mapping[str, Any]) -> str:
     from latex2mathml.converter import convert
 
+    formula = re.sub(r"\\(begin|end)\{(equation\*?)\}", "", formula[:2000])
+    known = re.sub(r"(\\(?:begin|end))\{(?:align|aligned|gather\*?)\}", r"\1{align*}", formula)
     try:
-        return convert(formula[:2000], display="block" if options["display_mode"] else "inline")
+        return convert(known, display="block" if options["display_mode"] else "inline")
     except Exception:  # It raises a dozen unrelated classes for LaTeX that it cannot read.
         return f"<code>{escape(formula)}</code>"
 
@@ -44,9 +46,11 @@ def _mathml(formula: str, options: Mapping[str, Any]) -> str:
 @functools.cache
 def _parser(with_html: bool) -> Any:
     from markdown_it import MarkdownIt
+    from mdit_py_plugins.amsmath import amsmath_plugin
     from mdit_py_plugins.dollarmath import dollarmath_plugin
 
     parser = MarkdownIt("commonmark", {"html": with_html}).enable(["table", "strikethrough"])
+    parser.use(amsmath_plugin, renderer=lambda formula: _mathml(formula, {"display_mode": True}))
     return parser.use(dollarmath_plugin, renderer=_mathml, double_inline=True, allow_labels=False)
 
 

@@ -9,7 +9,7 @@ from autograder.assignment.outline import CellKey
 from autograder.compare.status import Status
 from autograder.course.grades import Grade
 from autograder.engine.result import Hold
-from autograder.render.wording import ACCEPT, number
+from autograder.render.wording import ACCEPT, BELIED, DRAFT, GUESSED, doubts, number
 
 
 @dataclass(frozen=True)
@@ -46,6 +46,12 @@ LATE = Need("Late", "soft", "Handed in after the due date and any extension.")
 REPAIRED = Need(
     "Repaired", "soft", "These were graded after a repair, which their feedback also lists."
 )
+DOUBTS = {
+    BELIED: Need(BELIED, "wait", "If it was late, write that time into its timestamp.txt."),
+    DRAFT: Need(DRAFT, "wait", "It counts. To withdraw it, use `set16 attempts`."),
+    GUESSED: Need(GUESSED, "soft", "A roster or worksheet with their ids or emails settles it."),
+}
+IN_GROUP = Need("Group work", "soft", "A mark on one member counts for those who have none.")
 IN_ORDER = (
     FAULT,
     UNGRADABLE,
@@ -54,6 +60,8 @@ IN_ORDER = (
     AWAITING,
     PENALTY_UNKNOWN,
     STRANGER,
+    *DOUBTS.values(),
+    IN_GROUP,
     MISSING,
     LATE,
     TIME_UNCLEAR,
@@ -99,6 +107,10 @@ def needs_of(grade: Grade, is_stranger: bool) -> Iterator[tuple[Need, str, CellK
         if cells:
             yield need, ", ".join(grade_id for _, grade_id in cells), cells[0]
 
+    for title, details in doubts(grade).items():
+        yield DOUBTS[title], details, None
+    if grade.receipt and grade.receipt.group:
+        yield IN_GROUP, grade.receipt.group, None
     if grade.lateness.is_late:
         yield LATE, _how_late(grade), None
     if grade.notes:

@@ -7,7 +7,7 @@ from datetime import datetime
 from autograder.assignment.outline import Outline
 from autograder.course.gradebook import Student
 from autograder.course.grades import Grade
-from autograder.render.wording import review_note
+from autograder.render.wording import doubts, review_note
 
 STUDENT_COLUMNS = ["student_id", "last_name", "first_name", "email"]
 TOTAL_COLUMNS = ["late", "penalty", "total", "maximum", "note"]
@@ -27,6 +27,11 @@ def _student_cells(student: Student) -> Row:
     return [student.id, student.last_name, student.first_name, student.email]
 
 
+def _note(grade: Grade) -> str:
+    notes = [grade.cause or review_note(grade), *(f"{title}." for title in doubts(grade))]
+    return " ".join(filter(None, notes))
+
+
 def own_table(outline: Outline, grades: Sequence[Grade]) -> Iterator[Row]:
     """A row for each student, with a column for each exercise."""
     # A cell worth nothing gets a column once it carries extra credit, so that the columns add up.
@@ -44,7 +49,7 @@ def own_table(outline: Outline, grades: Sequence[Grade]) -> Iterator[Row]:
             marks = [_rounded(scores.get(cell) or 0) for cell in cells]
             penalty, total = _rounded(grade.penalty), _rounded(grade.total)
         late = "yes" if grade.lateness.is_late else ""
-        totals = [late, penalty, total, _rounded(grade.maximum), grade.cause or review_note(grade)]
+        totals = [late, penalty, total, _rounded(grade.maximum), _note(grade)]
         yield [*_student_cells(grade.student), str(grade.status), *marks, *totals]
 
 

@@ -9,6 +9,9 @@ from autograder.course.store import Change
 from autograder.engine.result import Hold, Mark
 
 MOST_NAMED = 20
+GUESSED = "Matched by name alone"
+DRAFT = "A draft, which was never submitted"
+BELIED = "On time by its folder's name, but changed after the deadline"
 ACCEPT = "Or let those marks count as they stand, with `set16 accept {}`."
 
 
@@ -39,6 +42,26 @@ def review_note(grade: Grade) -> str:
             places.append(f"your comment on {', '.join(comments)}")
         sentences.append(f"{change} under {' and '.join(places)}.")
     return " ".join(sentences)
+
+
+def doubts(grade: Grade) -> dict[str, str]:
+    """What the instructor should look at, though the mark counts. Each has a title and details."""
+    receipt, found = grade.receipt, {}
+    if receipt and receipt.guessed:
+        found[GUESSED] = f"handed in as {receipt.name or receipt.key}"
+    if receipt and receipt.is_draft:
+        found[DRAFT] = ""
+    if receipt and grade.lateness.is_belied:
+        found[BELIED] = f"its files last changed at {receipt.written:%Y-%m-%d %H:%M} UTC"
+    return found
+
+
+def by_doubt(grades: Iterable[Grade]) -> dict[str, list[str]]:
+    groups = defaultdict(list)
+    for grade in grades:
+        for title, details in doubts(grade).items():
+            groups[title].append(f"{grade.student.id} ({details})" if details else grade.student.id)
+    return groups
 
 
 def problems(name: str, grade: Grade) -> list[str]:

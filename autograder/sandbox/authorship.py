@@ -7,6 +7,7 @@ import ast
 import builtins
 import functools
 import inspect
+import itertools
 import linecache
 import logging
 import os
@@ -42,7 +43,8 @@ class Authorship:
 
     def complaint(self, text: str) -> Complaint | None:
         """What is being written to stderr, if it is the author's code that has chosen to."""
-        frames = [frame for frame, _ in traceback.walk_stack(sys._getframe(1))]
+        stack = (frame for frame, _ in traceback.walk_stack(sys._getframe(1)))
+        frames = list(itertools.takewhile(lambda frame: frame.f_code.co_name != "run_code", stack))
         packages = [str(frame.f_globals.get("__name__")).partition(".")[0] for frame in frames]
         if any(map(self.is_students, frames)) or set(TALKERS.split()).intersection(packages):
             return None
@@ -57,7 +59,8 @@ class Authorship:
             record = frame.f_locals.get("record") if package == "logging" else None
             if getattr(record, "levelno", logging.WARNING) < logging.WARNING:
                 return None
-        return Complaint(text.strip()[:200], any(map(_is_in_a_branch, callers)))
+        is_verdict = "unittest" in packages and text.startswith("FAILED")
+        return Complaint(text.strip()[:200], is_verdict or any(map(_is_in_a_branch, callers)))
 
 
 def _is_in_a_branch(frame: FrameType) -> bool:

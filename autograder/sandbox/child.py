@@ -153,7 +153,7 @@ class _Child:
         except Failure as failure:
             if isinstance(failure.__cause__, MemoryError):
                 raise Exhausted("memory") from None
-            self.obstacles.note(failure, is_students=True)
+            self.obstacles.note(failure.__cause__, is_students=True)
             return Reply(value=encode(failure))
         finally:
             self.loans.watch(request.name, before, inputs)

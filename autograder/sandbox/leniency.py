@@ -5,12 +5,14 @@ It takes time, so it is used only in a second run of work whose first run met su
 
 import ast
 import builtins
+import contextlib
 import functools
 import inspect
 import math
 import operator
 import os
 import re
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -26,7 +28,8 @@ NUMPY_TWINS = """
 TO_NUMBER = ("float", "int", "complex", *dir(math))
 NEEDS_A_NUMBER = "0-dimensional arrays"  # in numpy's error
 ELSEWHERE = re.compile(r"(/(content|kaggle|Users|home|mnt|tmp)\b|~/|[A-Za-z]:[/\\])[^\n]*")
-CALL, TARGET = "__set16_call__", "__set16_target__"
+CALL, TARGET, COLUMN = "__set16_call__", "__set16_target__", "__set16_changed__"
+PLAIN_KEYS = ast.Constant | ast.Name
 
 
 def _number(value: Any) -> Any:
@@ -63,6 +66,19 @@ def _target(value: Any) -> Any:
     return _Target(value) if isinstance(value, np.ndarray) else value
 
 
+def _ptp(value: Any) -> Any:
+    return functools.partial(np.ptp, value) if isinstance(value, np.ndarray) else value.ptp
+
+
+@contextlib.contextmanager
+def _column(table: Any, key: Any) -> Iterator[Any]:
+    """Before pandas 3, a change to `table[key]` was a change to the table."""
+    column = table[key]
+    yield column
+    if type(table).__name__ == "DataFrame" and type(column).__name__ == "Series":
+        table[key] = column
+
+
 def _helper(name: str, *args: ast.expr) -> ast.Call:
     return ast.Call(ast.Name(name, ast.Load()), list(args), [])
 
@@ -79,12 +95,49 @@ class OlderNumpy(ast.NodeTransformer):
         if getattr(node.func, "id", getattr(node.func, "attr", "")) in TO_NUMBER:
             node.args.insert(0, node.func)
             node.func = ast.copy_location(ast.Name(CALL, ast.Load()), node.func)
+        elif isinstance(node.func, ast.Attribute):
+            self._rename_arguments(node, node.func)
         return node
+
+    def _rename_arguments(self, call: ast.Call, method: ast.Attribute) -> None:
+        if method.attr == "ptp":
+            call.func = _helper("__set16_ptp__", method.value)
+        for keyword in list(call.keywords):
+            if (method.attr, keyword.arg) == ("reshape", "newshape"):
+                call.keywords.remove(keyword)
+                call.args.append(keyword.value)
+            elif (method.attr, ast.unparse(keyword)) == ("array", "copy=False"):
+                call.keywords.remove(keyword)
+                method.attr = "asarray"
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.AST:
         self.generic_visit(node)
         if isinstance(node.op, ast.Mod) and isinstance(node.left, ast.Constant):
             return ast.copy_location(_helper("__set16_format__", node.left, node.right), node)
+        return node
+
+
+class OlderPandas(ast.NodeTransformer):
+    """Rewrites `table[key][rows] = value`, and `table[key].fillna(value, inplace=True)`."""
+
+    def _through_column(self, statement: ast.stmt, owner: ast.expr | None) -> ast.AST:
+        if not isinstance(owner, ast.Subscript | ast.Attribute):
+            return statement
+        column = owner.value
+        if not (isinstance(column, ast.Subscript) and isinstance(column.slice, PLAIN_KEYS)):
+            return statement
+        owner.value = ast.Name(COLUMN, ast.Load())
+        opened = _helper("__set16_column__", column.value, column.slice)
+        block = ast.With([ast.withitem(opened, ast.Name(COLUMN, ast.Store()))], [statement])
+        return ast.copy_location(block, statement)
+
+    def visit_Assign(self, node: ast.Assign) -> ast.AST:
+        return self._through_column(node, node.targets[0])
+
+    def visit_Expr(self, node: ast.Expr) -> ast.AST:
+        call = node.value
+        if isinstance(call, ast.Call) and "inplace=True" in map(ast.unparse, call.keywords):
+            return self._through_column(node, call.func)
         return node
 
 
@@ -150,12 +203,30 @@ def _widen_scikit_learn() -> None:
             args = args[1:]
         construct(model, *args, **_logistic_settings(settings, known))
 
-    LogisticRegression.__init__ = construct_any
+    def set_any(model: Any, **settings: Any) -> Any:
+        return set_params(model, **_logistic_settings(settings, known))
+
+    set_params = LogisticRegression.set_params
+    LogisticRegression.__init__, LogisticRegression.set_params = construct_any, set_any
+
+
+def _widen_pandas() -> None:
+    """Before pandas 3, a number picked an entry of a Series whose labels are text."""
+    import pandas as pd
+
+    by_label = pd.Series.__getitem__
+
+    def by_label_or_place(series: Any, key: Any) -> Any:
+        is_place = isinstance(key, int | np.integer) and series.index.inferred_type == "string"
+        return series.iloc[key] if is_place else by_label(series, key)
+
+    pd.Series.__getitem__ = by_label_or_place
 
 
 def widen_libraries() -> None:
     formatting = functools.partial(_call, operator.mod)
     vars(builtins).update({CALL: _call, TARGET: _target, "__set16_format__": formatting})
+    vars(builtins).update(__set16_ptp__=_ptp, __set16_column__=_column)
     for pair in NUMPY_TWINS.split():
         name, twin = pair.split("=")
         if name not in vars(np) and twin in vars(np):
@@ -163,4 +234,6 @@ def widen_libraries() -> None:
     vars(np).setdefault("math", math)
     vars(np).setdefault("NINF", -np.inf)
     vars(np).setdefault("asfarray", functools.partial(np.asarray, dtype=float))
-    _widen_scikit_learn()
+    for widen in (_widen_scikit_learn, _widen_pandas):
+        with contextlib.suppress(ImportError):
+            widen()

@@ -73,11 +73,25 @@ class Loans:
                     if key == name or (is_alias and key != request.name):
                         saved.append((namespace, key, value))
                         namespace[key] = stand_in
+        defaults = self._lend_as_defaults({id(value): space[key] for space, key, value in saved})
         try:
             yield
         finally:
+            for function, own_defaults in defaults:
+                function.__defaults__ = own_defaults
             for namespace, key, value in reversed(saved):
                 namespace[key] = value
+
+    def _lend_as_defaults(self, stand_ins: dict[int, Any]) -> list[tuple[Any, tuple[Any, ...]]]:
+        """As in `def train(X, y, rule=update)`. Returns the functions, with what they had."""
+        changed = []
+        for function in filter(inspect.isfunction, self.notebook.values()) if stand_ins else ():
+            own = function.__defaults__ or ()
+            if any(callable(item) and id(item) in stand_ins for item in own):
+                changed.append((function, own))
+                lent = [stand_ins.get(id(item), item) if callable(item) else item for item in own]
+                function.__defaults__ = tuple(lent)
+        return changed
 
     def _stand_in(self, name: str, own: Any, wanted: list[str], with_habits: bool) -> Any:
         signature, changed = _signature(own), self.in_place.get(name)

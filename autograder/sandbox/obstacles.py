@@ -16,7 +16,7 @@ from autograder.sandbox.protocol import MOST_OBSTACLES, Obstacle
 OTHER_VERSION = re.compile(
     r"only (0-dimensional|length-1|size-1) arrays|setting an array element with a sequence\.$"
     r"|Unable to avoid copy|out of bounds for u?int|unexpected keyword argument"
-    r"|parameter of \w+ must be"
+    r"|parameter of \w+ must be|Invalid parameter"
 )
 NETWORK_CALLS = ("socket", "ssl")
 
@@ -83,7 +83,7 @@ class Obstacles:
         if len(self.found) < MOST_OBSTACLES and obstacle not in self.found:
             self.found.append(obstacle)
 
-    def note(self, error: BaseException, is_students: bool = False) -> None:
+    def note(self, error: BaseException | None, is_students: bool = False) -> None:
         """An error, and those that it hides."""
         for link in _chain(error):
             is_students |= any(self.authorship.is_students(frame) for frame, _ in _frames(link))

@@ -1,10 +1,12 @@
 """Gathers what a cell or a call prints and shows, inside the child."""
 
+import contextlib
 import io
 from collections.abc import Callable
 from typing import Any, Literal
+from urllib.parse import unquote
 
-from autograder.notebook.cells import Output, best_form
+from autograder.notebook.cells import LINKED_PICTURE, Output, best_form
 
 # Characters that are kept from one cell.
 KEPT_TEXT, KEPT_RICH_TEXT, KEPT_PICTURES = 20_000, 100_000, 4_000_000
@@ -53,6 +55,12 @@ class Outputs:
             self.formatted += max(len(output.data), 100)
             if self.formatted < KEPT_RICH_TEXT:
                 self.items.append(output)
+                self._show_linked_pictures(output.data)
+
+    def _show_linked_pictures(self, text: str) -> None:
+        for link in LINKED_PICTURE.findall(text):
+            with contextlib.suppress(OSError, ValueError), open(unquote(link), "rb") as file:
+                self.show({"image/png": file.read(KEPT_PICTURES)})
 
 
 class Stream(io.TextIOBase):

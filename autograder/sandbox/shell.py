@@ -135,8 +135,10 @@ class Shell(InteractiveShell):
 
     def transform_ast(self, node: ast.AST) -> ast.AST:
         node = super().transform_ast(node)
+        if isinstance(node, ast.Module):
+            node.body = [part for statement in node.body for part in _one_by_one(statement)]
         if self.lenient:
-            node = leniency.OlderNumpy().visit(node)
+            node = leniency.OlderNumpy().visit(leniency.OlderPandas().visit(node))
             if not self.cell.is_authors:
                 node = leniency.PathsBeside().visit(node)
         if self.given_names and self.cell.is_authors:
@@ -184,8 +186,11 @@ class Shell(InteractiveShell):
             raise error
         if isinstance(error, MemoryError):
             raise Exhausted("memory")
-        value = result.result
-        is_flag = type(value).__name__ in ("bool", "bool_")
+        value: Any = result.result
+        if type(value).__name__ == "ndarray" and not value.ndim:
+            value = value[()]
+        flags = value if type(value) in (list, tuple) else [value]
+        is_flag = all(type(item).__name__ in ("bool", "bool_") for item in flags)
         is_number = cell.is_test and isinstance(value, numbers.Real) and not is_flag
         return CellRun(
             outputs=self.outputs.items,
@@ -194,12 +199,19 @@ class Shell(InteractiveShell):
             complaints=self.complaints,
             number=_as_float(value) if is_number else None,
             is_numpys=type(value).__module__ == "numpy",
-            is_false=is_flag and not value,
+            is_false=is_flag and not all(flags),
         )
 
 
 # By this name pandas, and many a notebook, tell Jupyter from a terminal.
 Shell.__name__ = Shell.__qualname__ = "ZMQInteractiveShell"
+
+
+def _one_by_one(statement: ast.stmt) -> list[ast.stmt]:
+    """Of `import a, b`, one may be there though the other is not."""
+    if not isinstance(statement, ast.Import):
+        return [statement]
+    return [ast.copy_location(ast.Import([name]), statement) for name in statement.names]
 
 
 def _as_float(number: Any) -> float:

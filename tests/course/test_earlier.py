@@ -46,8 +46,8 @@ def test_it_gives_the_same_exports_with_no_regrade(course, tmp_path, is_built_fi
 def test_its_feedback_goes_out_with_no_regrade(course, tmp_path):
     done = return_as_zip(course, NAME, tmp_path / "feedback.zip")
     assert [item.student.id for item in done.held_back] == ["sample-08"] and len(done.sent) == 7
-    page = zipfile.ZipFile(tmp_path / "feedback.zip").read("two_40102_880002_perceptron.html")
-    for part in (b"9.5 / 10", b"Look at ties.", b"A tie gives 0", b'<div class="notebook">'):
+    page = zipfile.ZipFile(tmp_path / "feedback.zip").read("two_40102_880002_perceptron.ipynb")
+    for part in (b"9.5 / 10", b"Look at ties.", b"A tie gives 0", b"Automatic check"):
         assert part in page
 
 

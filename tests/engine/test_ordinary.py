@@ -62,6 +62,8 @@ REPORTS = {
     "    get_ipython().showtraceback()",
     "lookup": "{9: lambda: print('no', file=sys.stderr)}.get(double(3), int)();",
     "chatty": "print('testing', file=sys.stderr)\nassert double(3) == 6",
+    "unittest": "import unittest\nclass T(unittest.TestCase):\n    def test(self):\n"
+    "        assert double(3) == 6\nunittest.main(argv=[''], exit=False);",
     "numpy": "if double(3):\n    np.log(0)\nassert double(3) == 6",
 }
 
@@ -101,6 +103,7 @@ def test_a_last_line_is_a_score_only_if_it_is_the_solutions(tmp_path):
     displays = {
         "numpy": passes + "np.float64(0.14) * double(1)",
         "plain": passes + "0.14 * double(1)",
+        "chance": passes + "double(0.5)",
         "zero": passes + "double(0)",
         "large": passes + "double(30)",
         "flag": passes + "np.isnan(double(1))",
@@ -233,6 +236,7 @@ SHOWS = r"""
 from IPython.display import HTML, SVG, Markdown, Math
 import pandas as pd
 display(Markdown("**so** it is"), Math(r"\frac{1}{2}"), pd.DataFrame({"mean": [2.5]}))
+display(Markdown("![](img/dot.png)"), Markdown(r"\begin{align} a &= 1 \\ b &= 2 \end{align}"))
 display(HTML('<u onclick="run()">under</u><script>run()</script><img src="http://example.org/a">'))
 display(SVG('<svg xmlns="http://www.w3.org/2000/svg" onload="run()"><circle r="3"/></svg>'))
 display(Markdown(r"[a](javascript:run()) $\href{javascript:run()}{b}$ <iframe src=x></iframe>"))
@@ -243,17 +247,21 @@ def test_a_marker_sees_what_was_displayed_or_handed_in(tmp_path, browser):
     cells = [cell("manual", "show", "pass", 1), cell("manual", "why", "So.", 1, "markdown")]
     homework = Homework(tmp_path, cells)
     files = {"img/My Sketch.PNG": base64.b64decode(DOT), "unused.png": b"\x89PNG\r\n\x1a\nunused"}
+    files["img/dot.png"] = base64.b64decode(DOT)
     result = homework.grade(files=files, show=SHOWS, why="See ![](my%20sketch.png).")
     notebook, body = homework.views(result)
-    shown = [output["data"]["text/html"] for output in json.loads(notebook)["cells"][0]["outputs"]]
+    outputs = json.loads(notebook)["cells"][0]["outputs"]
+    shown = [output["data"].get("text/html", "") for output in outputs]
+    assert sum("image/png" in output["data"] for output in outputs) == 1
     assert DOT in notebook and "\\href" not in "".join(shown)
 
     page, requests = browser.new_page(), []
     page.on("request", lambda request: requests.append(request.url))
-    for html, pictures in (("".join(shown), 1), (body, 2)):
+    for html, pictures in (("".join(shown), 1), (body, 3)):
         page.set_content(f"<script>function run() {{ window.ran = true }}</script>{html}")
         texts = [page.inner_text(tag) for tag in ("strong", "td", "u")]
         assert texts == ["so", "2.5", "under"] and page.locator("math mfrac").count() == 1
+        assert page.locator("math mtr").count() == 2
         assert page.evaluate("[...document.images].filter(i => i.naturalWidth).length") == pictures
         assert not page.locator("iframe, [onclick], [href*=javascript]").count()
         assert not page.evaluate("window.ran") and not requests

@@ -44,6 +44,21 @@ OTHER_VERSIONS = {
     ),
     "math of an array": dict(first="import math; print('%.1f' % y[:1], math.exp(y[:1]))"),
     "removed names": dict(first="np.NaN, np.float_, np.product([1]), np.trapz, np.concat"),
+    "set_params": dict(settings=").set_params(alpha=0"),
+    "methods and arguments": dict(
+        first="X.ptp(), np.array([1], copy=False), np.reshape(X, newshape=-1)"
+    ),
+    "a Series by position": dict(
+        result="s = pd.Series(np.append(m.intercept_, m.coef_)).add_prefix('b')\n"
+        "[s[i] for i in range(len(s))]",
+        first="import pandas as pd",
+    ),
+    "a column in place": dict(
+        result="d = pd.DataFrame({'b': np.append(np.nan, 0 * m.coef_)})\n"
+        "d['b'].fillna(m.intercept_[0], inplace=True)\nd['b'][d.index > 0] = m.coef_[0]\n"
+        "d['b'].values",
+        first="import pandas as pd",
+    ),
     "nested quotes": dict(first="""d = {"C": 1}; print(f"{d["C"]:>{3}} {'\\n'.join("ab")}")"""),
 }
 
@@ -80,7 +95,8 @@ def test_what_their_computer_has_is_made_up_for(line):
 
 
 def test_an_installer_above_the_answer_is_skipped():
-    for line in ("%conda install numpy", "%uv pip install numpy", "%mamba install numpy"):
+    lines = ["%conda install numpy", "%uv pip install numpy", "files = !ls\nprint(files[0])"]
+    for line in [*lines, "import sample_absent, math\nmath.pi"]:
         assert losses(graded(solved(predict=f"{line}\n{PREDICT.format('')}"))) == {}
 
 
@@ -124,6 +140,39 @@ def test_saved_outputs_tell_a_slip_from_a_difference():
     assert loss("w[99]") == loss("nothing") == loss("X = -X") == "lost"
     assert "SyntaxError" in loss("type Row = list[float] of the future")
     assert loss("if", predict_answer="SyntaxError") == "lost"
+
+
+def test_pandas_that_passed_its_self_check_and_fails_it_here_is_held():
+    read_only = "import pandas as pd; s = pd.Series(w).values; s -= 0"
+    assert (
+        "It uses pandas"
+        in losses(graded(as_run(solved(predict=PREDICT.format(read_only)))))["predict"]
+    )
+    assert losses(graded(solved(predict=PREDICT.format(read_only)))) == {"predict": "lost"}
+    by_heart = """import json, pandas
+from selfcheck import decode
+SEEN = json.load(open("selfcheck.json"))["predict"]["trials"]
+def predict(X, w, threshold):
+    same = pandas.Series([np.array_equal(X, decode(t["inputs"])["X"]) for t in SEEN])
+    return decode(SEEN[same.idxmax()]["expected"])"""
+    assert losses(graded(as_run(solved(predict=by_heart)))) == {"predict": "lost"}
+
+
+def test_a_mend_below_the_check_counts_with_a_check_of_its_own():
+    notebook = solved(predict=WRONG.format(""))
+    insert(notebook, "start-text", PREDICT.format(""), 'check("predict")')
+    assert losses(graded(as_run(notebook, predict="NotYet"))) == {}
+
+
+def test_a_trial_call_or_a_default_does_not_pass_a_slip_on():
+    scalar = "def predict(X, w, t):\n    return 1 if X @ w >= t else 0"
+    update = "print(predict(X_AND, [1, 1], 0))\n" + UPDATE.format("predict(x[None], w, threshold)")
+    assert losses(graded(solved(predict=scalar, update=update))) == {"predict": "lost"}
+    train = RELIES_ON_IN_PLACE.replace("update(", "w = rule(").replace(
+        "epochs):", "epochs, rule=update):"
+    )
+    result = graded(solved(update=mistake("perceptron", "update")[1], train=train))
+    assert losses(result) == {"update": "lost"}
 
 
 @pytest.mark.parametrize(

@@ -15,6 +15,7 @@ import pytest
 from bank.edits import CELL_EDITS, FILE_EDITS, Notebook, code, zipped
 
 from support import ROOT, as_bytes, mistake, solved
+from support.stock import answer, cell, save
 
 AS_ROOT = os.geteuid() == 0
 NOBODY = 65534
@@ -168,3 +169,12 @@ def test_the_instructors_and_authors_pages(shell, environment):
     assert json.loads((shell.folder / "release/ridge/selfcheck.json").read_text()).keys() == {
         "shrink"
     }
+
+
+def test_an_assert_cell_that_talks_on_stderr(shell):
+    """Only here can the child read the kit's own source, which is on the stack too."""
+    shell("set16 init course")
+    shell("cd course")
+    test = cell("test", "t", "import sys\nprint('testing', file=sys.stderr)\nassert f(3) == 9", 1)
+    save(shell.folder / "assignments/hw/hw.ipynb", [answer("a", "f(x)", "return x * x"), test])
+    assert "solution full, blank zero" in shell("set16 verify hw")

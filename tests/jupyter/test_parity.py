@@ -284,6 +284,8 @@ COMPARISONS = [
 LAST_LINES = {
     "double(3) == 6": (1, 0),
     "np.isclose(double(3), 6)": (1, 0),
+    "double(0) == 0, double(1) == 2": (1, 0),
+    "np.where(double(1) == 2, 1, 0)": (1, 0),
     "double(1) - 1": (1, 0),
     "1 if double(1) else float('nan')": (1, 0),
     "np.mean([double(0) == 0, double(1) == 2])": (1, 0.5),

@@ -18,22 +18,14 @@ from support.platforms import (
     MOODLE,
     NAME,
     RIGHT,
+    collect,
     grade,
     marks,
     saved,
     students,
+    work,
     zipped,
 )
-
-
-def collect(course, files, worksheet=None, name=NAME):
-    return collecting.collect(
-        course, name, zipped(course, files), worksheet and saved(course, "sheet.csv", worksheet)
-    )
-
-
-def work(course):
-    return {student: files_in(course.submitted(student, NAME)) for student in course.students(NAME)}
 
 
 def test_canvas_names_are_split_rightly(course):
@@ -216,7 +208,7 @@ def test_canvas_names_find_a_roster_that_lacks_its_ids_but_never_a_namesake(cour
     names = ["onesample_40117", "twosample_40999", "twinsample_40119"]
     taken = collect(course, {f"{name}_880231_perceptron.ipynb": "" for name in names})
     assert course.students(NAME) == ["40119", "40999", "s1"] and taken.missing == ["s2", "s3", "s4"]
-    assert students(course)["s1"].lms_user_id == "40117"
+    assert students(course)["s1"].lms_user_id is None  # It is only a guess.
 
 
 def test_moodle_students_are_the_same_in_every_assignment(tmp_path):

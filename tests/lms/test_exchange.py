@@ -3,6 +3,8 @@ import os
 import shutil
 import sys
 import zipfile
+from datetime import UTC, datetime
+from pathlib import Path
 
 import pytest
 from nbgrader import exchange as stock
@@ -14,8 +16,8 @@ from autograder.errors import Refusal
 from autograder.operations.collect import collect
 from autograder.operations.due import due
 from autograder.operations.roster import import_roster
-from support import configure, files_in
-from support.platforms import BLANK, NAME, RIGHT, grade, mark_by_hand, saved
+from support import configure, files_in, submit
+from support.platforms import BLANK, NAME, RIGHT, grade, mark_by_hand, marks, saved
 
 pytestmark = pytest.mark.xdist_group("platforms-nbgrader")
 
@@ -152,3 +154,35 @@ def test_a_folder_cannot_hide_the_time_nor_an_alias_take_a_students_place(course
 def test_a_name_that_is_not_text(course):
     dropped(course, os.fsdecode(b"s\xff1"), "2026-03-09 10:00:00 UTC")
     assert list(collect(course, NAME).outcomes) == ["s-1"]
+
+
+def test_a_time_that_the_folder_belies_is_flagged(course):
+    dropped(course, "honest", f"{datetime.now(UTC):%Y-%m-%d %H:%M:%S} UTC", RIGHT)
+    dropped(course, "early", "2026-03-09 10:00:00 UTC", RIGHT)
+    collect(course, NAME)
+    grade(course)
+    for when, flagged in (("2026-03-09 12:00 UTC", ["early"]), ("2199-01-01 12:00 UTC", [])):
+        due(course, NAME, when)
+        assert [key for key, row in marks(course).items() if "after the" in row["note"]] == flagged
+
+
+class Down(stock.default.ExchangeReleaseAssignment):
+    def start(self):
+        self.log.error("The server is %s.", "down")
+
+
+class Recording(stock.default.ExchangeReleaseFeedback):
+    """As ngshare's, it needs a time and no secret."""
+
+    def start(self):
+        Recording.sent = sorted(files_in(Path(self.coursedir.root)))
+
+
+def test_an_exchange_plug_in_needs_no_secret_and_its_errors_are_heard(course):
+    course.config.ExchangeFactory.update(release_assignment=Down, release_feedback=Recording)
+    with pytest.raises(Refusal, match="The server is down"):
+        handing.show_release(course, NAME, None)
+    submit(course, "s1", NAME, RIGHT, timestamp="2026-03-09 10:00:00 UTC")
+    grade(course)
+    returning.show_feedback(course, NAME, None)
+    assert f"feedback/s1/{NAME}/{NAME}.html" in Recording.sent

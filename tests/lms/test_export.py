@@ -2,7 +2,9 @@ import csv
 import re
 import zipfile
 
+import nbformat
 import pytest
+from nbconvert import HTMLExporter
 
 from autograder.cli import returning
 from autograder.errors import Refusal
@@ -10,6 +12,7 @@ from autograder.lms.tables import as_csv
 from autograder.operations.collect import collect
 from autograder.operations.due import due
 from autograder.operations.export import export
+from autograder.operations.feedback import return_as_zip
 from autograder.operations.roster import import_roster
 from support import configure, run, submit
 from support import platforms as term
@@ -177,7 +180,7 @@ def test_formulas_stay_text():
 @pytest.mark.parametrize(
     ("files", "student", "page"),
     [
-        (FROM_CANVAS, "40118", "twösample_LATE_40118_880577_perceptron.html"),
+        (FROM_CANVAS, "40118", "twösample_LATE_40118_880577_perceptron-1.ipynb"),
         (FROM_MOODLE, "sample-two", "Sample Twö_51208_assignsubmission_file_/perceptron.html"),
         (
             {"Set 16_s1_attempt_2026-03-09-16-07-42_perceptron.ipynb": BLANK},
@@ -207,3 +210,31 @@ def test_the_commands_themselves(course):
     grade(course)
     run(course, "set16", "export", NAME, "--into", "../book.csv", "-o", "out.csv")
     assert (course.root / "out.csv").read_bytes().decode() == CANVAS_FILLED
+
+
+def test_what_canvas_returns_opens_under_the_name_of_the_upload(course, tmp_path):
+    packed = zipped(course, {"perceptron.ipynb": RIGHT}).read_bytes()
+    files = {
+        "one_40117_880231_mine.ipynb": RIGHT,
+        "one_40117_880232_helper.py": b"",
+        "two_40118_880233_all.zip": packed,
+        "three_40119_880234_work.pdf": BROKEN,
+    }
+    taken_in(course, files)
+    assert return_as_zip(course, NAME, tmp_path / "back.zip").unsent == ["40119"]
+    with zipfile.ZipFile(tmp_path / "back.zip") as archive:
+        first, second = archive.namelist()
+        assert [first, second] == ["one_40117_880231_mine.ipynb", "two_40118_880233_all.zip"]
+        notebook = nbformat.reads(archive.read(first).decode(), 4)
+        nbformat.validate(notebook)
+        assert "10 / 10" in HTMLExporter(template_name="basic").from_notebook_node(notebook)[0]
+        assert b"10 / 10" in zipfile.ZipFile(archive.open(second)).read("perceptron.html")
+
+
+def test_a_gradebook_as_excel_saves_it(course):
+    taken_in(course, FROM_CANVAS)
+    assert filled(course, CANVAS, "cp1252") == CANVAS_FILLED
+    assert '"One, Sample",40117,001,sample_01,A,4,50.00,80' in filled(course, term.workbook(CANVAS))
+    split = CANVAS.replace("Student,", "LastName,FirstName,").replace("\n,", "\n,,")
+    split = re.sub(r'"(\w+), Sample"', r"\1,Sample", split).replace("Possible,", "Possible,,")
+    assert "One,Sample,40117,001,sample_01,A,4.00,50.00," in filled(course, split)

@@ -3,7 +3,7 @@ import pytest
 from autograder.course.gradebook import Student
 from autograder.errors import Refusal
 from autograder.operations.roster import import_roster
-from support.platforms import BLACKBOARD, CANVAS, MOODLE, saved, students
+from support.platforms import BLACKBOARD, BRIGHTSPACE, CANVAS, MOODLE, saved, students, workbook
 
 CLEAN = 'id,first_name,last_name,email\n007,Sample,"One, Jr.",one@example.org\n'
 CLEAN += "008,Sample,Twö,two@example.org\n"
@@ -22,6 +22,7 @@ def enrolled(course, text, encoding="utf-8"):
     ("text", "encoding"),
     [
         (CLEAN, "utf-8-sig"),
+        (CLEAN.replace("\n", "\r\n"), "cp1252"),
         ("sep=;\r\n" + CLEAN.replace(",", ";").replace("; ", ", ").replace("\n", "\r\n"), "utf-8"),
         (CLEAN.replace(",", "\t").replace("\t ", ", "), "utf-16"),
         ("Class list, term 1\n\n" + CLEAN.replace("\n", "\n,,,\n"), "utf-8"),
@@ -54,13 +55,18 @@ def test_a_roster_as_people_save_it(course, text, encoding):
         (CLEAN.replace('"', ""), "line 2 has more cells"),
         (CLEAN.replace('Jr."', "Jr."), "line 2: a quotation mark"),
         (b"PK\x03\x04", "workbook"),
-        (CLEAN.encode("cp1252"), "line 3: the text is not UTF-8"),
+        ("id,group\n1,A\n1,B\n", "line 3: 1 is in a second group"),
     ],
 )
 def test_a_roster_that_is_unclear_changes_nothing(course, text, cause):
     with pytest.raises(Refusal, match=cause):
         enrolled(course, text)
     assert not students(course)
+
+
+def test_a_roster_as_a_workbook(course):
+    assert enrolled(course, workbook(CLEAN)) == CLASS
+    assert enrolled(course, workbook("id\n123456789012\n"))[-1].id == "123456789012"
 
 
 def test_a_second_roster_updates_and_removes_nobody(course):
@@ -78,6 +84,11 @@ def test_a_second_roster_updates_and_removes_nobody(course):
     [
         (CANVAS, Student("sample_01", "Sample", "One", None, "40117")),
         (CANVAS.replace("40117", "40117.0"), Student("sample_01", "Sample", "One", None, "40117")),
+        (
+            "LastName,FirstName,ID,SIS Login ID,Quiz (1)\nO'Ne,Sample,401,s.o'ne@example.org,\n",
+            Student("s.o-ne@example.org", "Sample", "O'Ne", None, "401"),
+        ),
+        (BRIGHTSPACE, Student("sample_01", "Sample", "One")),
         (MOODLE, Student("one@example.org", "Sample", "One", "one@example.org")),
         (BLACKBOARD, Student("sample_01", "Sample", "One")),
     ],

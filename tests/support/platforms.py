@@ -3,11 +3,16 @@
 import csv
 import functools
 import io
+import re
 import zipfile
+
+import openpyxl
 
 from autograder.cli import returning
 from autograder.course.gradebook import Gradebook
-from support import as_bytes, assignment, grade_class, graded, released, solved
+from autograder.operations import collect as collecting
+from autograder.operations.roster import import_roster
+from support import as_bytes, assignment, files_in, grade_class, graded, released, solved
 
 NAME = "perceptron"
 FULL = assignment(NAME).points
@@ -40,6 +45,24 @@ BLACKBOARD = """\
 "Twö"\t"Sample"\t"sample_02"\t"002"\t"0"\t""\r
 "Three"\t"Sample"\t"sample_03"\t"003"\t"0"\t""\r
 """
+BRIGHTSPACE = """\
+OrgDefinedId,Username,Last Name,First Name,Quiz Points Grade <Numeric MaxPoints:5>,\
+Perceptron Points Grade <Numeric MaxPoints:20 Weight:5>,End-of-Line Indicator\r
+#397064,#sample_01,One,Sample,4,,#\r
+#20002,#sample_02,Twö,Sample,,,#\r
+#20003,#sample_03,Three,Sample,,,#\r
+"""
+
+
+def workbook(text):
+    """A CSV as Excel would save it: after an empty sheet, with its numbers as numbers."""
+    book, out = openpyxl.Workbook(), io.BytesIO()
+    sheet = book.create_sheet()
+    for row in csv.reader(io.StringIO(text)):
+        is_number = re.compile(r"[1-9][\d.]*").fullmatch
+        sheet.append([float(cell) if is_number(cell) else cell or None for cell in row])
+    book.save(out)
+    return out.getvalue()
 
 
 def saved(course, name, content, encoding="utf-8"):
@@ -55,6 +78,23 @@ def zipped(course, files):
         for name, content in files.items():
             archive.writestr(name, content)
     return saved(course, "download.zip", out.getvalue())
+
+
+def collect(course, files, worksheet=None, name=NAME, **options):
+    sheet = worksheet and saved(course, "sheet.csv", worksheet)
+    return collecting.collect(course, name, zipped(course, files), sheet, **options)
+
+
+def enrol(course, text):
+    return import_roster(course, saved(course, "roster.csv", text))
+
+
+def work(course):
+    return {student: files_in(course.submitted(student, NAME)) for student in course.students(NAME)}
+
+
+def totals(course):
+    return {student: row["total"] for student, row in marks(course).items()}
 
 
 def students(course):
