@@ -54,6 +54,8 @@ class Brightspace(Platform):
         return has_ids and "endoflineindicator" in columns
 
     def listed_person(self, person: Person, row: Row, columns: Mapping[str, int]) -> Person:
+        if not row[columns["endoflineindicator"]]:
+            return person
         # Its downloads have another number, with which this must not be confused.
         return replace(person, key=person.best_id and f"#{person.best_id}")
 

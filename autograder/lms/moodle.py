@@ -64,7 +64,7 @@ def worksheet_columns(rows: Sequence[Row]) -> dict[str, int]:
     held = [{row[place] for row in body} for place in range(len(header.cells))]
     maximum = 0
     for place in range(3, len(held)):
-        if len(held[place]) == 1 and re.fullmatch(r"\d[\d., ]*[.,]\d+", body[0][place]):
+        if len(held[place]) == 1 and re.fullmatch(r"\d[\d., ]*", body[0][place]):
             maximum = place
     # The times of the last changes come after the maximum, with "-" for none.
     later_cells = set().union(*held[maximum + 1 :])

@@ -122,4 +122,5 @@ def of_pages(pages: Iterable[str]) -> bytes:
         # Markdown leaves alone a block of HTML that has no blank line.
         one_line = f"<div>{content}</div>".replace("\n", "&#10;")
         cells.append(cell("markdown", f"feedback-{len(cells)}", _without_tex(one_line), {}))
-    return notebook(cells, {})
+    # Or Jupyter would first ask for one.
+    return notebook(cells, {"kernelspec": {"name": "python3", "display_name": "Python 3"}})

@@ -113,6 +113,9 @@ def test_moodle_in_any_language_and_never_above_the_maximum(course):
 
     assert filled(course, german(MOODLE)) == german(MOODLE_FILLED)
 
+    resaved = german(MOODLE).replace("100.00", "100")
+    assert ",100.00,100," in filled(course, resaved, "cp1252")
+
     def swapped(text):
         return (
             text.replace("51207", "x")
