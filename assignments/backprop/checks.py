@@ -20,7 +20,7 @@ def labels(rng, n):
 @exercise(points=2, exact_shape=True)
 def output_error(rng):
     """The error at the output"""
-    yield dict(A2=rng.choice([0.2, 0.4, 0.6, 0.8], size=(2, 1), replace=False), y=np.array([[1.0], [0.0]]))
+    yield dict(A2=rng.choice([0.2, 0.4, 0.6, 0.8], size=(4, 1), replace=False), y=np.array([[1.0], [0.0], [0.0], [1.0]]))
     for n in (5, int(rng.integers(9, 16))):
         yield dict(A2=rng.uniform(0.05, 0.95, size=(n, 1)).round(2), y=labels(rng, n))
 
@@ -59,11 +59,6 @@ output_error.mistake(
 )
 output_error.notebook_variable({"len(y)": "len(Y_XOR)"})
 output_error.mistake(
-    "Brackets missing",
-    "Division comes before subtraction, so only y is divided by n. The whole difference must be.",
-    {"(A2 - y)": "A2 - y"},
-)
-output_error.mistake(
     "A flat array in place of a column",
     "The numbers are right, but the next step needs a column. Arithmetic on whole columns keeps their shape.",
     {"(A2 - y)": "(A2 - y).ravel()"},
@@ -80,7 +75,7 @@ output_error.also_right(
 @exercise(points=2, exact_shape=True)
 def hidden_error(rng):
     """Send the error back"""
-    yield dict(dZ2=np.array([[0.5], [-0.25]]), W2=rng.choice([-4.0, 2.0, 6.0, 8.0], size=(2, 1), replace=False))
+    yield dict(dZ2=np.array([[0.5], [-0.25], [1.0]]), W2=rng.choice([-4.0, 2.0, 6.0, 8.0], (2, 1), replace=False))
     for n, h in [(5, 1), (3, 4), (8, 5)]:
         yield dict(dZ2=nonzero(rng, n, 1), W2=nonzero(rng, h, 1))
 
@@ -95,11 +90,6 @@ hidden_error.mistake(
     "Rows and units swapped",
     "Your result is (h, n). It needs a row for each row of data, and a column for each hidden unit.",
     "return W2 @ dZ2.T",
-)
-hidden_error.mistake(
-    "Wrong factor transposed",
-    "This product sums over the rows. Nothing is summed here: an (n, 1) times a (1, h) gives the (n, h) you need.",
-    "return dZ2.T @ W2",
 )
 hidden_error.mistake(
     "Divided by n twice",
@@ -126,8 +116,8 @@ hidden_error.also_right(
 def relu_gate(rng):
     """Through the ReLU"""
     # Each sign of error meets a unit that was on and one that was off.
-    sizes = rng.choice(np.arange(1.0, 10.0), size=(2, 2), replace=False)
-    yield dict(dA1=sizes * [[1], [-1]], Z1=np.array([[2.0, -3.0], [0.5, -2.0]]))
+    sizes = rng.choice(np.arange(1.0, 10.0), size=(3, 2), replace=False)
+    yield dict(dA1=sizes * [[1], [-1], [1]], Z1=np.array([[2.0, -3.0], [0.5, -2.0], [-1.0, 4.0]]))
     for n, h in [(3, 4), (8, 5)]:
         yield dict(dA1=nonzero(rng, n, h), Z1=nonzero(rng, n, h))
 
@@ -167,11 +157,6 @@ relu_gate.mistake(
     "Only the mask returned",
     "These are the ReLU's slopes. The chain rule multiplies them by the error that arrives.",
     {"dA1 * ": ""},
-)
-relu_gate.mistake(
-    "Brackets missing",
-    "Multiplication comes before comparison, so you test the sign of the product. Put brackets round the comparison.",
-    {"(Z1 > 0)": "Z1 > 0"},
 )
 relu_gate.also_right("slope 1 at zero", "return np.where(Z1 >= 0, dA1, 0)")
 relu_gate.also_right("in place", "dA1[Z1 <= 0] = 0\nreturn dA1")
@@ -213,14 +198,14 @@ def learning_task(rng, n=160, p=3, h=6):
 @exercise(points=4, returns=("dW1", "db1", "dW2", "db2"))
 def gradients(rng):
     """All the gradients"""
-    # Both probabilities are 0.5, so the gradients are round. All is square, so a missing transpose gives a value.
+    # Every probability is 0.5, so the gradients are round. The sizes differ, so each can be told in a shape.
     k = float(rng.integers(1, 5))
     yield dict(
-        X=np.array([[3.0, 0.0], [1.0, 1.0]]),
-        y=np.ones((2, 1)),
-        W1=np.array([[1.0, -1.0], [0.0, 2.0]]),
-        b1=np.zeros((1, 2)),
-        W2=np.array([[k], [2 * k]]),
+        X=np.array([[3.0, 0.0], [1.0, 1.0], [-1.0, -2.0], [2.0, -3.0]]),
+        y=np.array([[1.0], [1.0], [0.0], [1.0]]),
+        W1=np.array([[1.0, -1.0, -1.0], [0.0, 2.0, -1.0]]),
+        b1=np.zeros((1, 3)),
+        W2=np.array([[k], [2 * k], [k]]),
         b2=np.array([[-3 * k]]),
     )
     yield network(rng, n=5, p=2, h=3)
@@ -236,7 +221,7 @@ RESULTS = "return dW1, db1, dW2, db2"
 
 gradients.mistake(
     "Sign flipped",
-    "Return the gradients themselves, which point uphill. The training loop supplies the minus sign.",
+    "Every gradient points downhill. They should point uphill: it is the training loop that turns them round.",
     {RESULTS: "return -dW1, -db1, -dW2, -db2"},
 )
 for edit in [
@@ -277,11 +262,6 @@ for edit in [{"relu_gate(dA1, Z1)": "dA1"}, {"relu_gate(dA1, Z1)": "dA1 * (A1 >=
         edit,
     )
 gradients.mistake(
-    "Arguments of relu_gate swapped",
-    "relu_gate takes the error first, and then the Z1 that decides where it passes.",
-    {"relu_gate(dA1, Z1)": "relu_gate(Z1, dA1)"},
-)
-gradients.mistake(
     "Bias gradient summed to one number",
     "Each hidden unit has its own bias, so db1 needs one sum for each column. Say which axis to sum over.",
     {"np.sum(dZ1, axis=0, keepdims=True)": "np.sum(dZ1)"},
@@ -294,7 +274,7 @@ for edit in [{"dZ1, axis=0": "dZ1, axis=1"}, {"dZ1, axis=0": "dZ1, axis=1", "dZ2
     )
 gradients.mistake(
     "Z1 in place of A1",
-    "The output layer's input is what leaves the ReLU, not what enters it. Look at dW2.",
+    "The output layer's input is what leaves the ReLU, not what enters it.",
     {"A1.T @": "Z1.T @"},
 )
 for order in ["dW1, dW2, db1, db2", "dW2, db2, dW1, db1", "db2, dW2, db1, dW1"]:

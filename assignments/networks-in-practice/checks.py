@@ -61,11 +61,6 @@ standardise.mistake(
     "They need the same treatment. If you overwrote X_train first, its means were by then 0 and its spreads 1.",
     {"(X_test - centre) / spread": "X_test"},
 )
-standardise.mistake(
-    "Brackets missing",
-    "Division comes before subtraction, so only the mean was divided.",
-    {"(X_train - centre)": "X_train - centre", "(X_test - centre)": "X_test - centre"},
-)
 standardise.also_right(
     "StandardScaler", "scaler = StandardScaler()\nreturn scaler.fit_transform(X_train), scaler.transform(X_test)"
 )
@@ -260,7 +255,7 @@ def he_weights(rng):
     """Where to start"""
     # Over 2,000 seeds, two right answers differ by at most 0.019 in the mean, 2.7% in the sd and 0.005 in the tail
     # share. Each tolerance is six standard errors or more. Every mistake in scale is at least 29% off on some case.
-    for n_in, n_out in [(8, 64), (int(rng.integers(36, 50)), int(rng.integers(14, 18)))]:
+    for n_in, n_out in [(8, 64), (128, 4), (int(rng.integers(36, 50)), int(rng.integers(14, 18)))]:
         inputs = dict(n_in=n_in, n_out=n_out, seed=int(rng.integers(1000)))
         shares = dict.fromkeys(["share beyond 2 sd", "share distinct", "share repeated by the same seed"], 0.015)
         tolerance = {"mean": 0.03, "sd": 0.05 * (2 / n_in) ** 0.5, **shares}
@@ -787,11 +782,6 @@ for edit in [{"if gain": "if abs(gain)"}, {"gain = ": "gain = abs(", "p_trees)\n
     choose_model.mistake(
         "The sign of the gain is lost", "A network that loses by a lot has a negative gain, and must not ship.", edit
     )
-choose_model.mistake(
-    "Models swapped",
-    "The gain is positive when the network is ahead.",
-    {"(y, p_network) - average_precision_score(y, p_trees)": "(y, p_trees) - average_precision_score(y, p_network)"},
-)
 choose_model.mistake(
     "Margin taken as a percentage",
     "The margin is a plain difference in AP, not a share of the trees' AP.",

@@ -39,6 +39,8 @@ def tiny_network():
 def fit_glm(rng):
     """Fit the glm"""
     yield dict(X=np.repeat([[0.0], [1.0]], 4, axis=0), y=np.array([0, 0, 0, 1, 0, 1, 1, 1]))
+    # Uneven classes, on which any weighting of them shows, and a steep fit, on which an early stop does.
+    yield dict(X=np.repeat([[0.0], [1.0]], [10, 5], axis=0), y=np.repeat([1, 0, 1, 0], [1, 9, 4, 1]))
     X = rng.normal(size=(50, 3))
     y = (rng.random(50) < reference.sigmoid(0.5 + X @ rng.uniform(-1.5, 1.5, 3))).astype(int)
     # Ten rows come again with the other label. No plane separates such data, so the estimate exists.
@@ -72,10 +74,16 @@ fit_glm.mistake(
     "These are the coefficients of R's `lm`. The glm is linear in the log-odds, not in the probability.",
     "return np.linalg.lstsq(np.column_stack([np.ones(len(X)), X]), y, rcond=None)[0]",
 )
+for tiny in ("C=0", "C=1e-10", "C=1e-4"):
+    fit_glm.mistake(
+        "C is zero, or tiny",
+        "The penalty's strength is 1 over `C`, so a small `C` is a strong penalty. Go the other way.",
+        {"**no_penalty": tiny},
+    )
 fit_glm.mistake(
-    "C is set to zero",
-    "The penalty's strength is 1 over `C`, so a small `C` is a strong penalty. Go the other way.",
-    {"**no_penalty": "C=0"},
+    "The classes are weighted",
+    "R's glm counts every row once, however rare its label. Weights on the classes move the intercept.",
+    {"tol=1e-8": "tol=1e-8, class_weight='balanced'"},
 )
 for join in ("np.array", "np.concatenate"):
     fit_glm.mistake(
@@ -128,6 +136,8 @@ def fit_nnet(rng):
     yield fit_case(X, y, 1, 0.01, 3, X, y)
     # Another decay. From 300 starts, right fits were at -0.001 to +0.018, and the lesson's 0.01 written in at -0.046.
     yield fit_case(X, y, 1, 0.02, 3, X, y)
+    # Small inputs, off centre. They need a hidden bias, and weights fitted to standardised ones do not suit them.
+    yield fit_case((X + 1) / 2, y, 1, 0.005, 3, (X + 1) / 2, y)
 
     y, angle = rng.permutation(np.arange(40) % 2), rng.uniform(0, 2 * np.pi)
     X = np.column_stack([(2 * y - 1) * rng.uniform(1, 2, 40), rng.uniform(-1, 1, 40)])
@@ -211,6 +221,11 @@ fit_nnet.mistake(
     "Counting from 1",
     "Unlike R, Python numbers the two layers 0 and 1.",
     {WEIGHTS: "model.coefs_[1], model.intercepts_[1], model.coefs_[2], model.intercepts_[2]"},
+)
+fit_nnet.mistake(
+    "X is rescaled inside",
+    "The weights that you return are used on `X` as it was given, so fit them to that.",
+    {".fit(X, y)": ".fit((X - X.mean(axis=0)) / X.std(axis=0), y)"},
 )
 fit_nnet.also_right("the default stopping rule", {"max_iter=500,": "", "tol=1e-6,": ""})
 fit_nnet.also_right("a longer run from another seed", {"500": "5000", "1e-6": "1e-10", "=seed": "=seed + 42"})
@@ -438,12 +453,6 @@ compare.mistake(
     "`np.corrcoef` needs two plain vectors, and one of yours is a column. Flatten the probabilities with `np.ravel`.",
     {"np.corrcoef(p_glm, p_nnet)": "np.corrcoef(p_glm, p_nnet[:, None])"},
 )
-for edit in ({"(p_nnet > 0.5)": "(p_glm > 0.5)"}, {NNET_LOSS: GLM_LOSS}):
-    compare.mistake(
-        "The glm scored in the network's place",
-        "One of the network's figures equals the glm's. Look at which probabilities each key uses.",
-        edit,
-    )
 compare.also_right(
     "a loop, an epsilon in the log and an extra key",
     """

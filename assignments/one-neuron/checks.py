@@ -54,11 +54,6 @@ activate.mistake(
     "The sigmoid runs backwards", "A high score means a probability near 1. Check the exponent's sign.", {"(-z)": "(z)"}
 )
 activate.mistake(
-    "Brackets missing in the sigmoid",
-    "Division comes before addition, so the whole denominator needs brackets. A probability cannot pass 1.",
-    {SIGMOID: "1 / 1 + np.exp(-z)"},
-)
-activate.mistake(
     "The normal density for probit",
     "Probit needs the area to the left of z, which climbs from 0 to 1, and not the height of the bell.",
     {"norm.cdf": "norm.pdf"},
@@ -287,12 +282,18 @@ def tame_sample(rng, kind, n=48, p=3):
             return dict(X=X, y=y.astype(float), kind=kind)
 
 
+def disguised(rng, X, y, kind):
+    """The rows shuffled and the inputs rotated. The walk stays the same, so no choice of settings passes by luck."""
+    rows, rotation = rng.permutation(len(X)), np.linalg.qr(rng.normal(size=(X.shape[1] - 1,) * 2))[0]
+    return dict(X=np.column_stack([X[rows, 0], X[rows, 1:] @ rotation]), y=y[rows], kind=kind)
+
+
 @exercise(points=2)
 def fit_neuron(rng):
     """Five models, one trainer"""
     tiny = dict(X=np.array([[1.0, -1.0], [1.0, 0.0], [1.0, 1.0]]), y=np.array([0.0, 2.0, 1.0]), kind="identity")
-    # Over 200 seeds, the stated settings miss by 0.004 at most. Each early stop misses some case by 0.26 or more.
-    for inputs in [tiny, *(tame_sample(rng, kind) for kind in KINDS)]:
+    fixed = np.random.default_rng(0)
+    for inputs in [tiny, *(disguised(rng, **tame_sample(fixed, kind)) for kind in KINDS)]:
         yield Case(inputs, measure=reference.fitted_means, tolerance=0.01)
 
 
@@ -509,9 +510,9 @@ def folded_sample(rng):
         X = rng.normal(size=(24, 2))
         y = rng.binomial(1, reference.activate(2 * X[:, 0], "logistic")).astype(float)
         fold = rng.permutation(24) % 4
-        decays = [0.2, round(rng.uniform(0.008, 0.012), 4), 0.002]
+        decays = [0.2, 0.002, round(rng.uniform(0.008, 0.012), 4)]
         losses, _ = reference.choose_decay(X, y, 1, decays, fold)
-        if losses[1] + 0.01 < min(losses[0], losses[2]):
+        if losses[2] + 0.01 < min(losses[:2]):
             return dict(X=X, y=y, size=1, decays=decays, fold=fold)
 
 

@@ -28,6 +28,8 @@ def predict(rng):
     yield dict(X=np.array([[0.5, 0.0], [1.0, 1.0], [2.0, 1.0]]), w=np.array([a, b]), threshold=float(a + b))
     # A score between each two of the fixed thresholds that an answer might use: 0, the notebook's 0.25, and 0.5.
     yield dict(X=np.arange(-0.25, 4.5, 0.5).reshape(-1, 1), w=np.array([0.5]), threshold=1.5)
+    # Scores just short of the threshold, which any rounding would carry over it.
+    yield dict(X=np.column_stack([np.ones(5), [-1 / 32, -1 / 256, -1 / 4096, 1 / 4096, 1]]), w=np.ones(2), threshold=1.0)
     for n, p in [(4, 4), (25, 3)]:
         X, w, threshold = scored_rows(rng, n, p)
         yield dict(X=X, w=w, threshold=threshold)
@@ -43,11 +45,6 @@ for edit in [{"1, 0)": "1, -1)"}, "return np.sign(X @ w - threshold)"]:
 for edit in [{">= threshold": ">= 0"}, {">= threshold": "> 0"}, {">= threshold": ">= 0.5"}]:
     predict.mistake("Threshold ignored", "Compare each score with the argument threshold, not a fixed number.", edit)
 predict.mistake(
-    "Comparison reversed",
-    "Your 0s and 1s have changed places. High scores give 1.",
-    {"1, 0)": "0, 1)"},
-)
-predict.mistake(
     "Scores in place of predictions",
     "The scores are right. Now turn each into 0 or 1 by comparing it with the threshold.",
     "return X @ w",
@@ -62,6 +59,12 @@ predict.mistake(
     "As in R, an if decides just one case. Compare all the scores at once, or loop over the rows.",
     "return 1 if X @ w >= threshold else 0",
 )
+for digits in (1, 2, 3):
+    predict.mistake(
+        "Scores rounded",
+        "A score just below the threshold has not reached it. Compare the scores as they are.",
+        {"X @ w": f"np.round(X @ w, {digits})"},
+    )
 predict.notebook_variable({">= threshold": ">= THRESHOLD"})
 predict.also_right("booleans", "return np.dot(X, w) >= threshold")
 predict.also_right("a column of floats", "return (X @ np.reshape(w, (-1, 1)) >= threshold).astype(float)")
@@ -240,6 +243,9 @@ def train(rng):
         yield dict(X=X, y=y, w=k * np.array([1.5, -0.5]), eta=k * 0.5, threshold=k * 1.25, max_epochs=max_epochs)
     # With the labels reversed, the row of zeros is a mistake that moves no weight. No score can be 1.25 k.
     yield dict(X=X, y=1 - y, w=k * np.array([1.5, -0.5]), eta=k * 0.5, threshold=k * 1.25, max_epochs=2)
+    # Each step is undone by the next, so every epoch ends on the weights that it began with.
+    X, y = np.array([[1.0, 0.0], [1.0, 0.0], [0.0, 1.0], [0.0, 1.0]]), np.array([1, 0, 1, 0])
+    yield dict(X=X, y=y, w=np.zeros(2), eta=k * 0.5, threshold=k * 0.25, max_epochs=3)
     # Settles, though the first epoch ends on a right row.
     yield training_run(rng, 4, 3, 7, lambda wrong: 2 < len(wrong) < 7 and not wrong[-1].any() and not wrong[0, -1])
     # These never settle, and their first row moves the weights, so it shows if that row is left out.
@@ -288,6 +294,11 @@ train.mistake(
     "Never stops early",
     "After an epoch with no mistakes nothing can change any more. Leave the loop there.",
     {STOP: ""},
+)
+train.mistake(
+    "Stops on unchanged weights",
+    "The steps of an epoch can cancel, though its rows were wrong. Stop only after an epoch with no mistakes.",
+    {"        wrong = 0\n": "        wrong, before = 0, np.copy(w)\n", "if wrong == 0:": "if np.allclose(w, before):"},
 )
 train.mistake(
     "Clean epoch not counted",

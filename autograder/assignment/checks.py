@@ -1,6 +1,9 @@
 """Runs checks.py, and works out what the reference and each mistake give on drawn inputs."""
 
+import ast
+import contextlib
 import functools
+import itertools
 import sys
 import traceback
 import types
@@ -18,8 +21,12 @@ from autograder.compare.calling import attempt, caller, quiet
 from autograder.compare.comparing import Trial, difference
 from autograder.compare.diagnosis import NOTEBOOK_VARIABLE, Mistake
 from autograder.compare.values import Failure, NotebookFunction, conform, copied
+from autograder.compare.workbench import quoted_words, source_digest
 from autograder.errors import Refusal
+from autograder.notebook.code import analyse
 from autograder.notebook.lesson import LessonCell, Role
+
+PAIRED = 3  # mistakes
 
 
 @dataclass(frozen=True)
@@ -39,6 +46,7 @@ class Checks:
         self.reference = types.ModuleType("reference")
         self._path = str(assignment.folder / "checks.py")
         self._visible: dict[str, Draw] = {}
+        self._dropped: dict[int, list[str]] = {}
         self._programs: dict[int, types.CodeType] = {}
 
         declared = self._run(assignment.checks or "")
@@ -53,6 +61,7 @@ class Checks:
         for name, exercise in declared.items():
             self._hold_against_lesson(exercise, tests.get(name))
         self.exercises = {name: declared[name] for name in tests}
+        self._paired = {name: self._pairs(item) for name, item in self.exercises.items()}
 
     def _run(self, source: str) -> dict[str, Exercise]:
         namespace: dict[str, Any] = {"__file__": self._path, "__name__": "checks"}
@@ -126,12 +135,51 @@ class Checks:
                 raise Refusal(f"{self.where}: the reference fails on a case of `{name}`. {problem}")
 
         mistakes = []
-        for variant in exercise.variants:
+        is_exact = not any(trial.measure for trial in trials)
+        for variant in [*exercise.variants, *(self._paired[name] if is_exact else ())]:
             # Reading a notebook variable is known from the code, and not from results.
             if variant.hint is not None and variant.name != NOTEBOOK_VARIABLE:
                 outcome = functools.partial(self._outcome, exercise, variant, trials)
-                mistakes.append(Mistake(variant.name, variant.hint, functools.cache(outcome)))
+                unless = self._words_dropped(exercise, variant)
+                mistakes.append(
+                    Mistake(variant.name, variant.hint, functools.cache(outcome), unless)
+                )
         return Draw(exercise, trials, mistakes)
+
+    def _words_dropped(self, exercise: Exercise, variant: Variant) -> list[str]:
+        """Code that still has `solver="lbfgs"` has not made the mistake of leaving it out."""
+        if id(variant) not in self._dropped:
+            solution, edited = self.answer_cell(exercise).solution, self.source(exercise, variant)
+            kept = quoted_words(ast.parse(edited))
+            settings = [node for node in ast.walk(ast.parse(solution)) if type(node) is ast.keyword]
+            words = set().union(*map(quoted_words, settings))
+            self._dropped[id(variant)] = sorted(words - kept) if type(variant.edit) is dict else []
+        return self._dropped[id(variant)]
+
+    def _pairs(self, exercise: Exercise) -> list[Variant]:
+        """The first few mistakes, which are the common ones, two at a time."""
+        first = {item.name: item for item in reversed(exercise.variants) if item.is_mistake}
+        common = [item for item in exercise.variants if first.get(item.name) is item][:PAIRED]
+        pairs = []
+        for one, other in itertools.combinations(common, 2):
+            if isinstance(one.edit, dict) and isinstance(other.edit, dict):
+                name, edit = f"{one.name}; {other.name}", {**one.edit, **other.edit}
+                pair = Variant(name, edit, f"{one.hint} {other.hint}")
+                with contextlib.suppress(Refusal):  # They change the same piece.
+                    self.source(exercise, pair)
+                    pairs += [pair] if len(edit) == len(one.edit) + len(other.edit) else []
+        return pairs
+
+    @functools.cached_property
+    def given(self) -> dict[str, str]:
+        """A digest of each given function, by which a student's own of that name is known."""
+        digests = dict.fromkeys(self.exercises, "")
+        for cell in self.lesson.with_role(Role.GIVEN):
+            for statement in analyse(cell.source).statements if cell.kind == "code" else ():
+                if isinstance(node := statement.node, ast.FunctionDef):
+                    lines = cell.source.split("\n")[node.lineno - 1 : node.end_lineno]
+                    digests[node.name] = source_digest("".join(lines))
+        return digests
 
     def visible(self, exercise: Exercise) -> Draw:
         """The self-check's cases."""
@@ -168,7 +216,7 @@ class Checks:
         (expected,) = copied([measure(recorded_call, *copied(inputs.values()))])
         return replace(trial, expected=expected, measure=measure.__name__, like=first_result[0])
 
-    def _program(self, exercise: Exercise, variant: Variant) -> types.CodeType:
+    def program(self, exercise: Exercise, variant: Variant) -> types.CodeType:
         if id(variant) not in self._programs:
             source = self.source(exercise, variant)
             imports = reference.imports_for(self.lesson, source)
@@ -181,7 +229,7 @@ class Checks:
         given = vars(self.reference)
         namespace = dict(given)
         try:
-            exec(self._program(exercise, variant), namespace)
+            exec(self.program(exercise, variant), namespace)
         except Exception as error:
             return Failure(type(error).__name__, str(error))
         return attempt(caller(namespace, exercise.rules), trials[index], exercise.rules, given)

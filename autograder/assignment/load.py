@@ -10,6 +10,7 @@ from autograder.assignment.stamps import RELEASE, SOLUTIONS, reusable
 from autograder.compare.selfcheck import EXAMPLES_FILE
 from autograder.disk import Files, digest
 from autograder.errors import Refusal
+from autograder.limits import Limits
 from autograder.notebook.code import imported_modules
 from autograder.notebook.lesson import make_lesson
 from autograder.settings import Course
@@ -87,9 +88,10 @@ def _assignment(source: Source, files: Files) -> Assignment:
 
 def _add_self_check(course: Course, source: Source, build: Build) -> None:
     assignment, module = build.assignment, selfcheck_files.module()
-    inputs = digest({"module": module, "source": json.dumps(source.digests).encode()})
+    seconds = max(course.limits.exercise_seconds, Limits.exercise_seconds)
+    inputs = digest({"module": module, "source": json.dumps([source.digests, seconds]).encode()})
     kept = reusable(course, source.name, "selfcheck", inputs, [EXAMPLES])
-    build.files |= kept or {EXAMPLES: selfcheck_files.examples(checks.load(assignment))}
+    build.files |= kept or {EXAMPLES: selfcheck_files.examples(checks.load(assignment), seconds)}
     build.files[REFERENCE] = reference.export(assignment.lessons[0]).encode()
     build.inputs["selfcheck"] = inputs
     added = {selfcheck_files.MODULE: module, EXAMPLES_FILE: build.files[EXAMPLES]}

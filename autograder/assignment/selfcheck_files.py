@@ -11,7 +11,8 @@ from autograder.compare.calling import quiet
 from autograder.compare.values import encode
 
 MODULE = "selfcheck.py"
-PARTS = ("status", "values", "comparing", "calling", "diagnosis", "selfcheck")  # in order of need
+# In order of need.
+PARTS = "status values comparing calling edits workbench locating history diagnosis selfcheck"
 IMPORT = re.compile(r"^(?:from (\S+) )?import (?:\([^)]*\)|.*)\n", re.MULTILINE)
 TITLE = '''"""The self-check of this assignment: `check("name")` tries an answer on stored examples.
 
@@ -27,7 +28,7 @@ from __future__ import annotations
 def module() -> bytes:
     """The package `compare` as one file."""
     imports, bodies = set(), []
-    for part in PARTS:
+    for part in PARTS.split():
         text = resources.files("autograder.compare").joinpath(f"{part}.py").read_text("utf-8")
         for line in IMPORT.finditer(text):
             if not (line[1] or "").startswith(("autograder", "__future__")):
@@ -37,20 +38,24 @@ def module() -> bytes:
     return "\n".join([TITLE, "".join(sorted(imports)), *bodies]).encode()
 
 
-def examples(checks: Checks) -> bytes:
+def examples(checks: Checks, seconds: float) -> bytes:
     """The outcomes of the reference and of each mistake on fixed inputs. It holds no code."""
     stored = {}
     for name, exercise in checks.exercises.items():
         draw = checks.visible(exercise)
-        trials, mistakes = [], []
-        for trial in draw.trials:
-            trials.append({key: encode(value) for key, value in vars(trial).items()})
+        trials, mistakes = [trial.encoded() for trial in draw.trials], []
         for mistake in draw.mistakes:
             with quiet():
                 outcomes = [mistake.outcome(index) for index in range(len(trials))]
-            mistakes.append([mistake.name, mistake.hint, encode(outcomes)])
+            mistakes.append([mistake.name, mistake.hint, encode(outcomes), mistake.unless])
         rules = dataclasses.asdict(exercise.rules)
-        stored[name] = {"rules": rules, "trials": trials, "mistakes": mistakes}
+        stored[name] = {
+            "rules": rules,
+            "trials": trials,
+            "mistakes": mistakes,
+            "given": checks.given,
+            "seconds": seconds,
+        }
     return json.dumps(stored, separators=(",", ":")).encode() + b"\n"
 
 
@@ -58,5 +63,5 @@ def hints(stored_examples: bytes) -> list[tuple[str, str]]:
     """The name and hint of each mistake."""
     found = []
     for exercise in json.loads(stored_examples).values():
-        found += [(name, hint) for name, hint, _ in exercise["mistakes"]]
+        found += [(name, hint) for name, hint, *_ in exercise["mistakes"]]
     return found

@@ -116,17 +116,22 @@ def verify(
     seeds: Annotated[
         int, Option(min=1, help="Draws of the hidden inputs. Use 200 for the full proof.")
     ] = 3,
+    slips: Annotated[
+        int, Option(min=0, help="One-token slips to make in each exercise's right answers.")
+    ] = 30,
     jobs: Jobs = None,
 ) -> None:
     """Prove that the checks mark rightly.
 
-    The solution gets full marks and the blank none, each mistake is named, and each right variant
-    is accepted.
+    The solution gets full marks and the blank none, each mistake is named, each right variant is
+    accepted, and no slip passes on some seeds only.
     """
     from autograder.cli import authoring, terminal
 
     course, names = _assignments(name)
-    sound = terminal.for_each(names, lambda each: authoring.show_verify(course, each, seeds, jobs))
+    sound = terminal.for_each(
+        names, lambda each: authoring.show_verify(course, each, seeds, slips, jobs)
+    )
     raise typer.Exit(not all(sound))
 
 
@@ -305,6 +310,9 @@ def export(
     column: Annotated[
         str | None, Option(metavar="TITLE", help="Its column. Default: the one called NAME.")
     ] = None,
+    details: Annotated[
+        bool, Option("--details", help="A row for each student and exercise, with the feedback.")
+    ] = False,
 ) -> None:
     """Write marks as CSV, or into a platform's gradebook.
 
@@ -312,7 +320,7 @@ def export(
     """
     from autograder.cli import returning
 
-    returning.show_export(*_assignment(name), output, into, column)
+    returning.show_export(*_assignment(name), output, into, column, details)
 
 
 @app.command()

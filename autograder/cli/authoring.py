@@ -19,16 +19,22 @@ def show_build(course: Course, name: str) -> None:
         say(f"{name}: up to date.")
 
 
-def show_verify(course: Course, name: str, seeds: int, jobs: int | None) -> bool:
-    verified = verify(course, name, seeds, jobs, progress)
+def show_verify(course: Course, name: str, seeds: int, slips: int, jobs: int | None) -> bool:
+    verified = verify(course, name, seeds, slips, jobs, progress)
     for objection in verified.objections:
         say(f"✗ {objection}", "red")
+    for exercise, lines in sorted(verified.unnoticed.items()):
+        if lines:
+            more = f", and {len(lines) - 2} more" * (len(lines) > 2)
+            shown = ", ".join(f"`{line}`" for line in lines[:2])
+            say(f"  {exercise} also passes with {shown}{more}.")
     if verified.objections:
         return False
     text = f"✓ {name}: solution full, blank zero"
     if verified.has_checks:
         text += f"; mistakes named: {verified.mistakes}"
-        text += f", right variants accepted: {verified.right_variants}, seeds: {seeds}"
+        text += f", right variants accepted: {verified.right_variants}"
+        text += f", slips tried: {verified.slips}, seeds: {seeds}"
     say(f"{text}.", "green")
     return True
 

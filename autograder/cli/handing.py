@@ -26,7 +26,7 @@ OUTCOMES = {
     Collected.UNCHANGED: "Unchanged",
     Collected.OUTDATED: "Older than the attempt that is here, so only kept in .attempts",
     Collected.NOT_CHOSEN: "Only kept in .attempts, since you have chosen which attempt counts",
-    Collected.NOT_OWN: "Their own work counts, and their group's is only kept in .attempts",
+    Collected.NOT_OWN: "Their own or another group's work still counts; this is only in .attempts",
 }
 
 

@@ -41,9 +41,14 @@ def show_feedback(course: Course, name: str, archive: Path | None) -> None:
 
 
 def show_export(
-    course: Course, name: str, output: Path, into: Path | None, column: str | None
+    course: Course,
+    name: str,
+    output: Path,
+    into: Path | None,
+    column: str | None,
+    details: bool = False,
 ) -> None:
-    done = export(course, name, output, into, column)
+    done = export(course, name, output, into, column, details)
     without = [grade for grade in done.grades if grade.total is None]
     if done.upload:
         _show_upload(done.upload, done.points, output)

@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import contextlib
+import difflib
 import dis
 import inspect
 import io
 import linecache
 import numbers
+import re
 import traceback
 import warnings
 from collections.abc import Callable, Iterator, Mapping, Sequence
@@ -39,11 +41,16 @@ def quiet() -> Iterator[None]:
         yield
 
 
-def evaluate(namespace: Mapping[str, Any], rules: Rules, inputs: Sequence[Any]) -> Any:
+def evaluate(
+    namespace: Mapping[str, Any], rules: Rules, inputs: Sequence[Any], answer: Any = None
+) -> Any:
     """The JSON form of a short answer, or of a function's result on `inputs`."""
     if rules.name not in namespace:
-        raise Failure("missing", f"`{rules.name}` is not defined.")
-    answer = namespace[rules.name]
+        text = f"`{rules.name}` is not defined."
+        for near in difflib.get_close_matches(rules.name, list(namespace), n=1, cutoff=0.8):
+            text += f" There is `{near}`, but the name must be exact."
+        raise Failure("missing", text)
+    answer = answer or namespace[rules.name]
     try:
         if rules.is_short_answer:
             return encode(answer)
@@ -52,24 +59,31 @@ def evaluate(namespace: Mapping[str, Any], rules: Rules, inputs: Sequence[Any]) 
             arguments.append(namespace[item.name] if isinstance(item, NotebookFunction) else item)
         return encode(answer(*arguments))
     except (Exception, SystemExit) as error:
-        kind = type(error).__name__
-        text = f"It raised {kind}: {str(error)[:400]}".strip(": ")
-        raise Failure(kind, text, _failing_line(error, namespace)) from error
+        raise _failure(error, namespace) from error
 
 
-def _failing_line(error: BaseException, namespace: Mapping[str, Any]) -> str:
+def _failure(error: BaseException, namespace: Mapping[str, Any]) -> Failure:
     """Only a notebook's own lines are quoted, never the reference's."""
-    line = ""
-    if "get_ipython" in namespace:
-        for frame, number in traceback.walk_tb(error.__traceback__):
-            if frame.f_globals is namespace:
-                line = linecache.getline(frame.f_code.co_filename, number)
-    return line.strip()[:200]
+    kind = type(error).__name__
+    failure = Failure(kind, f"It raised {kind}: {str(error)[:400]}".strip(": "))
+    own = [
+        item for item in traceback.walk_tb(error.__traceback__) if item[0].f_globals is namespace
+    ]
+    if own and "get_ipython" in namespace:
+        frame, failure.number = own[-1]
+        failure.place = frame.f_code.co_filename.rpartition(" ")[2]
+        failure.line = linecache.getline(frame.f_code.co_filename, failure.number).strip()[:200]
+        shapes = {}
+        for name in re.findall(r"(?<![\w.])[A-Za-z_]\w*", failure.line.rpartition(" = ")[2]):
+            if isinstance(value := frame.f_locals.get(name, namespace.get(name)), np.ndarray):
+                shapes[name] = f"`{name}` is {value.shape}"
+        failure.shapes = ", ".join(shapes.values())
+    return failure
 
 
-def caller(namespace: Mapping[str, Any], rules: Rules) -> Call:
+def caller(namespace: Mapping[str, Any], rules: Rules, answer: Any = None) -> Call:
     """Calls an answer in this process, on its own copy of the inputs."""
-    return lambda *inputs: decode(evaluate(namespace, rules, copied(inputs)))
+    return lambda *inputs: decode(evaluate(namespace, rules, copied(inputs), answer))
 
 
 def attempt(call: Call, trial: Trial, rules: Rules, given: Mapping[str, Any]) -> Any:
@@ -105,6 +119,22 @@ def names_read(code: CodeType) -> tuple[set[str], set[str]]:
             global_names |= inner_globals
             local_names |= inner_locals
     return global_names, local_names
+
+
+def names_used(name: str, namespace: Mapping[str, Any], given: Mapping[str, str]) -> set[str]:
+    """The notebook's names that a function reads, itself or through other functions.
+
+    It does not look into the other answers, which are empty in `given`.
+    """
+    used, pending = {name}, [name]
+    while pending:
+        key = pending.pop()
+        function = namespace.get(key)
+        if inspect.isfunction(function) and (key == name or given.get(key) != ""):
+            global_names, _ = names_read(function.__code__)
+            pending += global_names - used
+            used |= global_names
+    return used
 
 
 def variables_read(namespace: Mapping[str, Any], name: str) -> list[str]:

@@ -9,7 +9,7 @@ from typing import Any
 
 import numpy as np
 
-from autograder.compare.values import Failure, Place, as_numbers, conform, kind_of
+from autograder.compare.values import Failure, Place, as_numbers, conform, decode, encode, kind_of
 
 
 @dataclass(frozen=True)
@@ -39,6 +39,13 @@ class Trial:
     tolerance: Any = None
     measure: str | None = None
     like: Any = None  # with a measure, the form of the answer's own result
+
+    def encoded(self) -> dict[str, Any]:
+        return {key: encode(value) for key, value in vars(self).items()}
+
+    @classmethod
+    def decoded(cls, fields: dict[str, Any]) -> Trial:
+        return cls(**{key: decode(item) for key, item in fields.items()})
 
 
 def _leaves(yours: Any, other: Any, tolerance: Any, place: Place) -> Iterator[tuple[Any, ...]]:
@@ -89,12 +96,41 @@ def difference(yours: Any, trial: Trial, rules: Rules) -> str | None:
     return None
 
 
+def wrong_parts(yours: Any, trial: Trial, rules: Rules) -> dict[str, bool]:
+    """Whether each named part of an outcome is wrong. The name of the whole is ""."""
+    expected = trial.expected
+    has_names = isinstance(expected, dict) or (rules.returns and not trial.measure)
+    parts = kind_of(expected).parts(expected, rules.place) if has_names else None
+    if isinstance(expected, dict):
+        is_alike = isinstance(yours, dict) and yours.keys() >= expected.keys()
+    else:
+        is_alike = (
+            parts is not None and isinstance(yours, (list, tuple)) and len(yours) == len(parts)
+        )
+    if not (parts and is_alike):
+        return {"": distance(yours, expected, trial, rules) > 1}
+    found, tolerance, inner = {}, trial.tolerance, Rules(rules.name, (), rules.exact_shape)
+    for index, key, place in parts:
+        part = Trial(
+            {}, expected[index], tolerance.get(key) if isinstance(tolerance, dict) else tolerance
+        )
+        found[place.label] = distance(yours[index], expected[index], part, inner) > 1
+    return found
+
+
+def _rounded(table: np.ndarray, decimals: int) -> np.ndarray:
+    """Half rounds up, whatever a float32 or a sum has made of it."""
+    is_short = table.astype(np.float32) == table
+    slack = np.minimum(np.where(is_short, 1e-7, 1e-12) * np.abs(table), 0.1**decimals / 100)
+    return np.round(table + slack, decimals) + 0.0
+
+
 def row_digests(value: Any, rules: Rules) -> list[str]:
     """A short answer, row by row, in a form that can be compared but not read."""
     if isinstance(value, str):
         rows = [value.strip().casefold()]
     else:
-        table = np.round(as_numbers(value, f"`{rules.name}`") + 1e-6, rules.decimals or 0) + 0.0
+        table = _rounded(as_numbers(value, f"`{rules.name}`"), rules.decimals or 0)
         rows = [repr(row) for row in np.atleast_1d(np.squeeze(table)).tolist()]
     digests = []
     for index, row in enumerate(rows):

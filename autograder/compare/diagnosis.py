@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 import numpy as np
 
 from autograder.compare.comparing import Rules, Trial, difference, distance
+from autograder.compare.locating import Finding
 from autograder.compare.status import Status
 from autograder.compare.values import Failure, show, show_named
+from autograder.compare.workbench import Reading
 
 NOTEBOOK_VARIABLE = "A notebook variable in place of an argument"
 NOTEBOOK_VARIABLE_HINT = (
@@ -18,6 +21,35 @@ NOTEBOOK_VARIABLE_HINT = (
 )
 # Metrics match a mistake when they are this near to it, as a share of its distance from the target.
 NEAR = 0.3
+INNER_SIZES = "A matrix product needs as many columns on the left as rows on the right"
+SHAPE_ERRORS = {
+    r"matmul: .*size (\d+) is different from (\d+)": rf"{INNER_SIZES}, and has \2 and \1.",
+    r"shapes (\(.*?\)) and (\(.*?\)) not aligned": rf"{INNER_SIZES}, and has \1 and \2.",
+    r"matmul: .* does not have enough dimensions": "A side of a matrix product is a single number.",
+    r"broadcast together with shapes (\(.*?\)) (\(.*?\))": (
+        r"Arrays of shapes \1 and \2 cannot be paired entry by entry."
+    ),
+    r"broadcast input array from shape (\(.*?\)) into shape (\(.*?\))": (
+        r"An array of shape \1 does not fit into a place of shape \2."
+    ),
+    r"output operand with shape (\(.*?\)) doesn't match the broadcast shape (\(.*?\))": (
+        r"An array of shape \2 does not fit into a place of shape \1."
+    ),
+    r"reshape array of size (\d+) into shape (\(.*?\))": r"\1 entries cannot take the shape \2.",
+    r"axis (-?\d+) is out of bounds for array of dimension (\d+)": (
+        r"There is no axis \1 in an array of \2 dimensions. Axes count from 0."
+    ),
+    r"index (-?\d+) is out of bounds for axis (\d+) with size (\d+)": (
+        r"There is no index \1 on axis \2, which has \3 entries. Indices count from 0."
+    ),
+    r"too many indices for array: array is (\d+)-dimensional, but (\d+)": (
+        r"An array of \1 dimensions is given \2 indices."
+    ),
+    r"same number of dimensions|dimensions except for the concatenation axis": (
+        "The arrays to be joined have shapes that do not fit together."
+    ),
+    r"truth value of an array": "A whole array stands where one True or False is needed.",
+}
 
 
 @dataclass(frozen=True)
@@ -27,6 +59,7 @@ class Mistake:
     name: str
     hint: str
     outcome: Callable[[int], Any]
+    unless: Sequence[str] = ()  # digests of quoted words, which code with this mistake lacks
 
 
 @dataclass(frozen=True)
@@ -36,11 +69,21 @@ class Verdict:
     mistake: str = ""
     hint: str = ""
     example: dict[str, str] = field(default_factory=dict)  # such as "inputs", "yours", "expected"
+    line: str = ""  # of the student's code, to look at
+    finding: str = ""  # what is known of that line
+
+    def located(self, found: Finding | None) -> Verdict:
+        if found is None:
+            return self
+        example = {key: text for key, text in self.example.items() if text != found.line}
+        return replace(self, example=example, line=found.line, finding=found.text)
 
     def __str__(self) -> str:
         lines = []
         if self.mistake:
             lines += [f"Likely mistake: {self.mistake}.", f"Hint: {self.hint}"]
+        if self.line:
+            lines += [self.finding, f"    {self.line}"]
         lines.append(self.detail)
         for name, text in self.example.items():
             lines.append(f"{name}:\n    " + text.replace("\n", "\n    "))
@@ -149,26 +192,39 @@ class Evidence:
         return show(value)
 
 
+def in_plain_words(failure: Failure) -> str:
+    for pattern, words in SHAPE_ERRORS.items():
+        if found := re.search(pattern, failure.text):
+            shapes = f" On that line {failure.shapes}." if failure.shapes else ""
+            return found.expand(words) + shapes
+    return failure.text
+
+
 def judge(
     outcome: Callable[[Trial], Any],
     trials: Sequence[Trial],
     rules: Rules,
     mistakes: Iterable[Mistake],
-    variables: Callable[[], list[str]],
+    look: Callable[[], Reading],
 ) -> Verdict:
-    """Tries an answer on the trials. `variables` gives those of the notebook that it reads."""
+    """Tries an answer on the trials. `look` tells what its code holds."""
     evidence = Evidence(trials, rules)
     evidence.gather(outcome)
     if not evidence.problems:
         return Verdict(Status.PASSED)
-    if evidence.is_unwritten():
+    reading = look()
+    if evidence.is_unwritten() and not reading.has_more_than_a_stub:
         return Verdict(Status.NOT_ATTEMPTED, "It still raises NotImplementedError.")
 
     index = evidence.smallest_failure()
     detail, example = evidence.problems[index], evidence.example(index)
-    if mistake := evidence.nearest(mistakes):
+    if isinstance(failure := evidence.outcomes[index], Failure):
+        detail = in_plain_words(failure)
+    words = set(reading.words)
+    possible = (item for item in mistakes if not (item.unless and words.issuperset(item.unless)))
+    if mistake := evidence.nearest(possible):
         return Verdict(Status.FAILED, detail, mistake.name, mistake.hint, example)
-    if names := variables():
+    if names := reading.variables:
         listed = ", ".join(f"`{name}`" for name in names)
         detail = f"It reads {listed} from the notebook. {detail}"
         return Verdict(Status.FAILED, detail, NOTEBOOK_VARIABLE, NOTEBOOK_VARIABLE_HINT, example)

@@ -2,17 +2,24 @@
 
 from __future__ import annotations
 
+import _thread
+import contextlib
 import inspect
 import json
-from collections.abc import Mapping
+import threading
+import time
+from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
-from autograder.compare.calling import attempt, caller, names_read, quiet, variables_read
+from autograder.compare.calling import attempt, caller, names_used, quiet
 from autograder.compare.comparing import Rules, Trial
 from autograder.compare.diagnosis import Mistake, Verdict, judge
+from autograder.compare.history import trouble_in_cell
+from autograder.compare.locating import locate
 from autograder.compare.status import Status
 from autograder.compare.values import decode
+from autograder.compare.workbench import read_answer
 
 EXAMPLES_FILE = "selfcheck.json"
 
@@ -34,39 +41,50 @@ def stored_examples() -> dict[str, Any]:
     return json.loads(path.read_text(encoding="utf-8"))
 
 
+@contextlib.contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """As if the student had pressed the stop button, which works on every system."""
+    timer = threading.Timer(seconds, _thread.interrupt_main)
+    began = time.monotonic()
+    timer.start()
+    try:
+        yield
+    except KeyboardInterrupt:
+        if time.monotonic() - began < seconds:
+            raise
+        raise TimeoutError from None
+    finally:
+        timer.cancel()
+
+
 def try_examples(examples: dict[str, Any], namespace: Mapping[str, Any]) -> Verdict:
     """Judges the notebook's answer on the stored examples of one exercise."""
-    rules = Rules(**examples["rules"])
-    trials = []
-    for fields in examples["trials"]:
-        trial = Trial(**{key: decode(item) for key, item in fields.items()})
+    rules, trials = Rules(**examples["rules"]), list(map(Trial.decoded, examples["trials"]))
+    for trial in trials:
         if trial.measure and trial.measure not in namespace:
             return Verdict(Status.FAILED, f"First run the cell that defines `{trial.measure}`.")
-        trials.append(trial)
     mistakes = []
-    for name, hint, outcomes in examples["mistakes"]:
-        mistakes.append(Mistake(name, hint, decode(outcomes).__getitem__))
-    call = caller(namespace, rules)
-    with quiet():
-        return judge(
-            lambda trial: attempt(call, trial, rules, namespace),
-            trials,
-            rules,
-            mistakes,
-            lambda: variables_read(namespace, rules.name),
-        )
+    for name, hint, outcomes, unless in examples["mistakes"]:
+        mistakes.append(Mistake(name, hint, decode(outcomes).__getitem__, unless))
+    call, seconds = caller(namespace, rules), examples["seconds"]
+    try:
+        with quiet(), _time_limit(seconds):
+            return judge(
+                lambda trial: attempt(call, trial, rules, namespace),
+                trials,
+                rules,
+                mistakes,
+                lambda: read_answer(rules.name, namespace),
+            )
+    except TimeoutError:
+        return Verdict(Status.FAILED, f"It ran for more than {seconds:g} seconds, and was stopped.")
 
 
-def _names_used(name: str, namespace: Mapping[str, Any]) -> set[str]:
-    """The notebook's names that a function reads, itself or through other functions."""
-    used, pending = {name}, [name]
-    while pending:
-        function = namespace.get(pending.pop())
-        if inspect.isfunction(function):
-            global_names, _ = names_read(function.__code__)
-            pending += global_names - used
-            used |= global_names
-    return used
+def _with_line(verdict: Verdict, examples: dict[str, Any], namespace: Mapping[str, Any]) -> Verdict:
+    rules, trials = Rules(**examples["rules"]), list(map(Trial.decoded, examples["trials"]))
+    with contextlib.suppress(Exception), quiet(), _time_limit(examples["seconds"]):
+        return verdict.located(locate(namespace, rules, trials, examples["given"]))
+    return verdict
 
 
 def check(name: str) -> None:
@@ -79,11 +97,14 @@ def check(name: str) -> None:
         )
     namespace = inspect.currentframe().f_back.f_globals  # type: ignore[union-attr]
     verdict = try_examples(stored[name], namespace)
+    is_written = name in namespace and verdict.status is not Status.NOT_ATTEMPTED
+    if trouble := trouble_in_cell(name, namespace, is_written):
+        raise NotYet(f"✗ {name} is not as you last wrote it. {trouble}")
     if verdict.status is Status.PASSED:
         print(f"✓ {name} passes its self-check.")
         return
 
-    used = _names_used(name, namespace)
+    used = names_used(name, namespace, {})
     for earlier, examples in stored.items():
         if earlier == name:
             break
@@ -98,4 +119,4 @@ def check(name: str) -> None:
             f"✗ {name} is not written yet. "
             "Replace the `raise NotImplementedError()` line, and run that cell."
         )
-    raise NotYet(f"✗ {name} is not right yet.\n{verdict}")
+    raise NotYet(f"✗ {name} is not right yet.\n{_with_line(verdict, stored[name], namespace)}")

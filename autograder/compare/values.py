@@ -38,11 +38,14 @@ class NotebookFunction:
 class Failure(Exception):
     """An answer gave no usable result. `kind` is its error's name, or a word for what else."""
 
-    def __init__(self, kind: str, text: str, line: str = "") -> None:
+    def __init__(self, kind: str, text: str, line: str = "", shapes: str = "") -> None:
         super().__init__(kind, text)
         self.kind = kind
         self.text = text
-        self.line = line
+        self.line = line  # that raised the error
+        self.shapes = shapes  # of the arrays in that line
+        # The number of that line, and its function. These stay in the process where it ran.
+        self.number, self.place = 0, ""
 
 
 @dataclass(frozen=True)
@@ -311,7 +314,7 @@ class FailureKind(Kind):
     tag = "fault"
 
     def encode(self, value: Any, depth: int) -> Any:
-        return {"fault": [value.kind, value.text, value.line]}
+        return {"fault": [value.kind, value.text, value.line, value.shapes]}
 
     def decode(self, body: Any, depth: int) -> Any:
         return Failure(*(str(text)[:1000] for text in body))

@@ -7,10 +7,10 @@ from datetime import datetime
 
 from autograder.archives import Entry
 from autograder.course import times
-from autograder.course.deadlines import Deadlines, read_timestamp
+from autograder.course.deadlines import TIMED_APART, Deadlines, read_timestamp
 from autograder.course.names import Person
 from autograder.course.outputs import Outputs
-from autograder.course.register import Receipt
+from autograder.course.register import Before, Receipt
 from autograder.course.shelf import Shelf, identity, read_entries
 from autograder.disk import Files, holds
 from autograder.errors import Ungradable
@@ -49,7 +49,9 @@ class Intake:
     def __init__(
         self, deadlines: Deadlines, outputs: Outputs, is_anothers: Callable[[Files], bool]
     ) -> None:
-        self.replaced: dict[str, int] = {}  # by student, the attempt that counted before, or 0
+        self.before: dict[str, Before] = {}
+        self.has_changed = False
+        self._known = {(item.group, item.digest) for item in deadlines.register.receipts.values()}
         self._course = deadlines.course
         self._deadlines = deadlines
         self._outputs = outputs
@@ -62,17 +64,31 @@ class Intake:
         in_time = self._in_time(student, attempts)
         chosen = (in_time or attempts)[-1]
         files, receipt = self._read(chosen)
+        before, attempts_before = shelf.receipt, len(register.earlier.get(student, ()))
+        is_apart = before and before.platform == receipt.platform == TIMED_APART
+        if (
+            before
+            and is_apart
+            and before.clock == receipt.clock
+            and before.digest != receipt.digest
+        ):
+            # Other files at the same time: the worksheet is older than the zip.
+            files, receipt = self._read(replace(chosen, receipt=replace(chosen.receipt, clock="")))
         outcome = self._outcome(shelf, chosen, receipt, force, is_preferred=bool(in_time))
         if outcome is Collected.UNCHANGED:
-            register.receipts[student] = self._renewed(shelf, files, receipt)
+            register.receipts[student] = self._renewed(shelf, files, receipt, force)
+            if before and before != register.receipts[student]:
+                self.before.setdefault(student, Before(receipt=before))
         elif outcome.counts:
-            self.replaced.setdefault(student, shelf.put(files, receipt))
+            self.before.setdefault(student, Before(shelf.put(files, receipt)))
             register.chosen = [other for other in register.chosen if other != student]
         for other in attempts:
             if other is not chosen:
                 shelf.keep(*self._read(other))
         if not outcome.counts:
             shelf.keep(files, receipt)
+        has_more = len(register.earlier.get(student, ())) > attempts_before
+        self.has_changed |= has_more or student in self.before
         register.arriving.pop(student, None)
         return outcome
 
@@ -90,7 +106,10 @@ class Intake:
         if is_chosen:
             return Collected.NOT_CHOSEN
         if receipt.group and not (before and before.has_same_source(receipt)):
-            return Collected.NOT_OWN
+            # Another group's work gives way only to new work, and not to a new roster alone.
+            is_new = (receipt.group, receipt.digest) not in self._known
+            if not (before and before.group and is_new) or shelf.student in self.before:
+                return Collected.NOT_OWN
         if is_older and not self._is_anothers(shelf.files() or {}):
             return Collected.OUTDATED
         return Collected.REPLACED
@@ -104,10 +123,12 @@ class Intake:
             item for item in attempts if self._deadlines.is_in_time(self._time(item) or due, due)
         ]
 
-    def _renewed(self, shelf: Shelf, files: Files, receipt: Receipt) -> Receipt:
+    def _renewed(self, shelf: Shelf, files: Files, receipt: Receipt, force: bool) -> Receipt:
         """The same work again may come with more said about it, or with less."""
         before = shelf.receipt or Receipt("", "")
         receipt = replace(receipt, number=before.number, group=receipt.group or before.group)
+        if before.order == receipt.order and not (before.late or force):
+            receipt = replace(receipt, late=False)  # This download is from before an extension.
         if (before.stamp or before.clock) and not (receipt.stamp or receipt.clock):
             known = {name: getattr(before, name) for name in ("stamp", "clock", "due", "is_draft")}
             return replace(receipt, **known, person=before.person or receipt.person)

@@ -2,13 +2,13 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Mapping
 from dataclasses import replace
 
 from autograder.course.gradebook import Gradebook
 from autograder.course.names import run_together
-from autograder.course.register import Receipt
-from autograder.course.submissions import Submission
+from autograder.course.register import Register
+from autograder.course.results import answer_of, given_on
+from autograder.course.submissions import GradeRow, Submission
 
 
 def group_key(name: str) -> str:
@@ -29,25 +29,27 @@ def set_group(book: Gradebook, student: str, name: str) -> None:
         book.execute("INSERT INTO set16_group VALUES (?, ?)", student, name)
 
 
-def teams(receipts: Mapping[str, Receipt]) -> dict[str, list[str]]:
-    """For each student whose work was collected for a group, all those who got that work."""
-    by_group = defaultdict(list)
-    for student, receipt in sorted(receipts.items()):
-        if receipt.group:
-            by_group[receipt.group].append(student)
-    return {student: members for members in by_group.values() for student in members}
+def teams(register: Register) -> dict[str, list[str]]:
+    """For each student whose work is a group's, all who have or had that group's work."""
+    by_group = defaultdict(set)
+    for student in register.receipts.keys() | register.earlier.keys():
+        for receipt in (register.receipts.get(student), *register.earlier.get(student, ())):
+            if receipt and receipt.group:
+                by_group[receipt.group].add(student)
+    receipts = register.receipts.items()
+    return {student: sorted(by_group[item.group]) for student, item in receipts if item.group}
 
 
 def with_shared(own: Submission, team: list[Submission]) -> Submission:
     """What a person gave on one member's copy counts for those who have nothing of their own."""
     shared = replace(own, team_marks=defaultdict(set), team_comments={})
     for other in team:
-        if other.stored.conditions.work != own.stored.conditions.work:
-            continue
-        for key, row in other.grades.items():
-            if row.given:
+        is_same_work = other.stored.conditions.work == own.stored.conditions.work
+        for key, row in other.given_by_hand():
+            if not (is_same_work or given_on(other, key, row) == answer_of(own.stored, key)):
+                continue
+            if isinstance(row, GradeRow):
                 shared.team_marks[key].add((row.manual, row.extra or None))
-        for key, comment in other.comments.items():
-            if comment.given:
-                shared.team_comments.setdefault(key, comment.given)
+            else:
+                shared.team_comments.setdefault(key, row.given)
     return shared

@@ -67,7 +67,13 @@ class Matcher:
         self._match(
             among,
             lambda person: _folded(*person.ids, *map(as_folder, person.ids)),
-            lambda student: _folded(student.id, student.email, student.lms_user_id),
+            lambda student: _folded(student.id, student.email),
+        )
+        self._match(
+            among,
+            lambda person: _folded(*person.ids),
+            lambda student: _folded(student.lms_user_id),
+            self._has_no_other_name,
         )
 
     def by_name(self, among: Iterable[Student]) -> None:
@@ -104,6 +110,12 @@ class Matcher:
         if student.lms_user_id:
             return student.lms_user_id
         return student.id if self._ids_are_the_platforms else ""
+
+    def _has_no_other_name(self, person: Person, student: Student) -> bool:
+        """A student number may by chance be another student's number on the platform."""
+        has_names = person.last_name and student.last_name
+        is_another = has_names and set(name_words(person.name)).isdisjoint(name_words(student.name))
+        return not is_another and self._has_no_other_id(person, student)
 
     def _has_no_other_id(self, person: Person, student: Student) -> bool:
         theirs, ours = person.lms_id, self._platform_id(student)

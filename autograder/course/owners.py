@@ -34,8 +34,8 @@ class Owners:
         self._used_ids = {key.casefold() for key in self.students}
 
     def settle(self, arriving: Sequence[Person] = ()) -> list[Owner]:
-        """An owner for each of these. The earlier guesses are looked at again too."""
-        persons, holders = self._with_guesses(arriving)
+        """An owner for each of these. The work that is here is looked at again too."""
+        persons, holders = self._with_earlier(arriving)
         owners = self._identify(persons, holders)
         names = [student.name for student in self.students.values()]
         names += [person.name for place, person in enumerate(persons) if place not in owners]
@@ -46,7 +46,9 @@ class Owners:
                 owners[place] = Owner(key, made_up=key not in person.ids or key == person.name)
 
         self._move({old: (owners[place], persons[place]) for place, old in holders.items()})
-        self._settled = [(owner, persons[place]) for place, owner in owners.items()]
+        for place, owner in owners.items():
+            if place < len(arriving) or holders[place] in self.moves:
+                self._settled.append((owner, persons[place]))
         return [owners[place] for place in range(len(arriving))]
 
     def enrol(self) -> None:
@@ -58,7 +60,7 @@ class Owners:
                 student = self.students.get(owner.student, Student(owner.student))
                 people.save_student(self.book, student, known, overwrite=False)
 
-    def _with_guesses(self, arriving: Sequence[Person]) -> tuple[list[Person], dict[int, str]]:
+    def _with_earlier(self, arriving: Sequence[Person]) -> tuple[list[Person], dict[int, str]]:
         """The people to be placed, and by their place the students who have their work now."""
         matcher = Matcher(arriving, self.students)
         matcher.by_earlier_download(self.receipts)
@@ -70,7 +72,7 @@ class Owners:
         others = self.receipts.keys() - set(holders.values())
         for student in sorted(others.intersection(self.book.course.students(self.name))):
             receipt = self.receipts[student]
-            if receipt.guessed and receipt.person:
+            if receipt.person:
                 holders[len(persons)] = student
                 persons.append(receipt.person)
         return persons, holders
@@ -86,14 +88,14 @@ class Owners:
             for place in places:
                 student = self.students[holders[place]]
                 is_free = place not in found and student.id not in taken
-                if is_free and matcher.may_be_the_same(persons[place], student):
+                # A student may have changed their email since it placed their work.
+                is_as_before = persons[place] == self.receipts[student.id].person
+                if is_free and (is_as_before or matcher.may_be_the_same(persons[place], student)):
                     found[place] = student.id
 
-        # A guess never takes the place of work that the platform has under another key.
-        platforms = {person.platform for person in persons if not person.key_is_login}
-        platforms |= {person.platform for person in persons if person.lms_id}
-        occupied = {key for key, item in self.receipts.items() if item.platform in platforms}
-        occupied -= {key for key in occupied if self.receipts[key].group} | set(holders.values())
+        # A guess never takes the place of a student's own work.
+        occupied = set(self.book.course.students(self.name)) - set(holders.values())
+        occupied -= {key for key, receipt in self.receipts.items() if receipt.group}
 
         were_guesses = {place for place, key in holders.items() if self.receipts[key].guessed}
         were_strangers = {place for place, key in holders.items() if key in self.provisional}
@@ -101,7 +103,7 @@ class Owners:
         stay(sorted(holders.keys() - were_guesses - were_strangers))
         matcher.by_sure_signs(strangers)
         sure = set(found)
-        matcher.by_name(student for student in roster if student.id not in occupied)
+        matcher.by_name(self._as_guessed([item for item in roster if item.id not in occupied]))
         stay(sorted(were_strangers))
         matcher.by_name(student for student in strangers if student.id not in occupied)
         sure |= {
@@ -111,6 +113,17 @@ class Owners:
             place: Owner(key, place not in sure, key in self.provisional)
             for place, key in found.items()
         }
+
+    def _as_guessed(self, students: list[Student]) -> list[Student]:
+        """With the platform ids that other assignments have guessed, so that none gets a second."""
+        ids = {}
+        for name in set(register.assignments(self.book.course)) - {self.name}:
+            for key, receipt in register.load(self.book.course, name).receipts.items():
+                if receipt.guessed and receipt.person:
+                    ids[key] = receipt.person.lms_id
+        return [
+            replace(item, lms_user_id=item.lms_user_id or ids.get(item.id)) for item in students
+        ]
 
     def _move(self, by_holder: dict[str, tuple[Owner, Person]]) -> None:
         course, name = self.book.course, self.name
@@ -135,8 +148,8 @@ class Owners:
         for owner in owners.values():
             for receipts in (kept.receipts, kept.arriving):
                 if receipt := receipts.get(owner.student):
-                    flags = {"guessed": owner.guessed, "made_up": owner.made_up}
-                    receipts[owner.student] = replace(receipt, **flags)  # type: ignore[arg-type]
+                    receipt = replace(receipt, guessed=owner.guessed, made_up=owner.made_up)
+                    receipts[owner.student] = receipt
         register.save(course, name, kept)
 
     def _free_id(self, key: str) -> str:
@@ -147,6 +160,8 @@ class Owners:
 
     def _new_id(self, person: Person, bearers: Counter[tuple[str, ...]] | None = None) -> str:
         spelled = words(person.name)
+        if spelled and not person.is_run_together:  # That number may be another's on the roster.
+            person = replace(person, lms_id="")
         key = people.safe_id(person.best_id or "-".join(spelled) or person.key)
         if spelled and not person.best_id and bearers and bearers[name_words(person.name)] > 1:
             self.namesakes.append(self._free_id(f"{key}-{people.safe_id(person.key)}"))

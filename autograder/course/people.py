@@ -118,7 +118,7 @@ def _reassign_in(
                 if old in receipts:
                     receipts[new] = replace(receipts.pop(old), made_up=False)
             if old in kept.earlier:
-                kept.earlier[new] = kept.earlier.pop(old)
+                kept.earlier[new] = [replace(item, made_up=False) for item in kept.earlier.pop(old)]
             if old in kept.last_collect:
                 kept.last_collect[new] = kept.last_collect.pop(old)
             kept.chosen = [new if student == old else student for student in kept.chosen]

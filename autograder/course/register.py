@@ -46,6 +46,14 @@ class Receipt:
         return bool(self.key) and (self.platform, self.key) == (other.platform, other.key)
 
 
+@dataclass(frozen=True)
+class Before:
+    """How a student's work stood before a collect. With neither field, they had none."""
+
+    number: int = 0  # of the attempt that counted, if it was replaced
+    receipt: Receipt | None = None  # if only what was said of it changed
+
+
 @dataclass
 class Register:
     zone: str = ""  # as named in the due date
@@ -55,8 +63,7 @@ class Register:
     # Noted before their files are moved, so that a collect which is cut short does not go unseen.
     arriving: dict[str, Receipt] = field(default_factory=dict)
     chosen: list[str] = field(default_factory=list)  # for whom the instructor chose the attempt
-    # For each student whose work it changed, the number of the attempt that counted before, or 0.
-    last_collect: dict[str, int] = field(default_factory=dict)
+    last_collect: dict[str, Before] = field(default_factory=dict)  # for those whom it changed
 
     @property
     def latest(self) -> dict[str, Receipt]:

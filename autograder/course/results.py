@@ -38,7 +38,7 @@ def save_result(book: Gradebook, name: str, student: str, stored: StoredResult) 
     book.execute("INSERT OR REPLACE INTO set16_result VALUES (?, ?, ?)", name, student, text)
 
 
-def _answer(stored: StoredResult, key: CellKey) -> str:
+def answer_of(stored: StoredResult, key: CellKey) -> str:
     """What a mark or comment on a cell is about, in a form to compare.
 
     The automatic mark is part of it, since an answer may rest on a helper elsewhere. A task is
@@ -51,6 +51,10 @@ def _answer(stored: StoredResult, key: CellKey) -> str:
     return f"{digest}|{_marking(stored.result, key)}"
 
 
+def given_on(submission: Submission, key: CellKey, row: GradeRow | CommentRow) -> str:
+    return submission.reviews.get(row.id) or answer_of(submission.stored, key)
+
+
 def _marking(result: Result, key: CellKey) -> str:
     for mark in result.marks:
         if mark.key == key:
@@ -58,10 +62,10 @@ def _marking(result: Result, key: CellKey) -> str:
     return ""
 
 
-def what_changed(given_on: str, stored: StoredResult, key: CellKey) -> str:
-    if given_on == UNKNOWN_ANSWER:
+def what_changed(answer: str, stored: StoredResult, key: CellKey) -> str:
+    if answer == UNKNOWN_ANSWER:
         return "The answer may have changed"
-    if given_on.rpartition("|")[0] == _answer(stored, key).rpartition("|")[0]:
+    if answer.rpartition("|")[0] == answer_of(stored, key).rpartition("|")[0]:
         return "The automatic mark or the points have changed"
     return "The answer has changed"
 
@@ -86,11 +90,11 @@ def review_changed_answers(book: Gradebook, submission: Submission, new: StoredR
     for key, row in submission.given_by_hand():
         if is_same_work and isinstance(row, CommentRow) and row.id not in submission.reviews:
             continue
-        given_on = submission.reviews.get(row.id) or _answer(old, key)
-        if given_on == _answer(new, key):
+        answer = given_on(replace(submission, stored=old), key, row)
+        if answer == answer_of(new, key):
             close_review(book, row.id)
         else:
-            open_review(book, row, given_on)
+            open_review(book, row, answer)
 
 
 def unreported_regrades(book: Gradebook, name: str) -> dict[str, Regrade]:

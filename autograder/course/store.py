@@ -134,7 +134,7 @@ class Store:
         else:
             with_work = {only} if self.course.submitted(only, self.name).is_dir() else set()
             students = [only]
-        teams, grades = groups.teams(deadlines.register.receipts), []
+        teams, grades = groups.teams(deadlines.register), []
         for key in students:
             submission, now = submissions[key], None
             if key in teams:

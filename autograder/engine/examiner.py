@@ -50,7 +50,7 @@ class Examiner:
     def examine(self, draw: Draw, supports: Callable[[], Supports] = Supports) -> Verdict:
         exercise, self.obstacles = draw.exercise, []
         self._lender.asked = set()
-        verdict = self._judge(draw, self._to_borrow(exercise))
+        verdict = self._judge(draw, self.to_borrow(exercise))
         if verdict.status is Status.FAILED:
             verdict = self._reconsider(draw, verdict, supports())
         if not exercise.rules.is_short_answer and exercise.name not in self._examined:
@@ -82,7 +82,7 @@ class Examiner:
     def _other_ways(
         self, exercise: Exercise, verdict: Verdict, supports: Supports
     ) -> Iterator[tuple[Borrowed, bool]]:
-        usual, asked = self._to_borrow(exercise), set(self._lender.asked)
+        usual, asked = self.to_borrow(exercise), set(self._lender.asked)
         if self._met_habits:
             yield usual, True
         if asked and self._fatal.isdisjoint([exercise.name, *asked]):
@@ -113,7 +113,7 @@ class Examiner:
             for name in sorted(used - self.checks.exercises.keys()):
                 given = vars(self.checks.reference).get(name)
                 if callable(given) and not isinstance(given, type):
-                    borrowed = {**self._to_borrow(draw.exercise), helper: name}
+                    borrowed = {**self.to_borrow(draw.exercise), helper: name}
                     if self._judge(draw, borrowed).status is Status.PASSED:
                         self._mends[helper] = name
                         break
@@ -123,13 +123,13 @@ class Examiner:
         draw = replace(self.checks.visible(exercise), mistakes=[])
         if exercise.name in self._fatal:
             return False
-        return self._judge(draw, self._to_borrow(exercise)).status is Status.FAILED
+        return self._judge(draw, self.to_borrow(exercise)).status is Status.FAILED
 
     def behaviour(self, exercise: Exercise) -> str:
         """A digest of what an answer gives on fixed inputs, to group those that behave alike."""
         if exercise.name in self._fatal:
             return ""
-        trials, borrowed = self.checks.visible(exercise).trials, self._to_borrow(exercise)
+        trials, borrowed = self.checks.visible(exercise).trials, self.to_borrow(exercise)
 
         def results(session: Session) -> str:
             texts = []
@@ -144,7 +144,7 @@ class Examiner:
         except Died:
             return ""
 
-    def _to_borrow(self, exercise: Exercise) -> Borrowed:
+    def to_borrow(self, exercise: Exercise) -> Borrowed:
         return {name: name for name in self._wrong if name != exercise.name}
 
     def _judge(self, draw: Draw, borrowed: Borrowed, with_habits: bool = False) -> Verdict:
@@ -152,10 +152,10 @@ class Examiner:
 
         def judge_in(session: Session) -> Verdict:
             outcome = functools.partial(self._attempt, session, exercise, borrowed, with_habits)
-            variables = functools.partial(session.variables, exercise.name)
-            verdict = judge(outcome, draw.trials, exercise.rules, draw.mistakes, variables)
+            look = functools.partial(session.read_answer, exercise.name)
+            verdict = judge(outcome, draw.trials, exercise.rules, draw.mistakes, look)
             self._met_habits = session.met_habits
-            if borrowed.items() >= self._to_borrow(exercise).items():
+            if borrowed.items() >= self.to_borrow(exercise).items():
                 self.obstacles += session.obstacles
             return verdict
 

@@ -19,6 +19,7 @@ class Job:
     reach: Reach = Reach()
     # The solution's own runs, by notebook. Each process that grades makes its own.
     rehearsals: dict[str, Any] = field(default_factory=dict, init=False, compare=False)
+    findings: dict[str, Any] = field(default_factory=dict, init=False, compare=False)  # by the code
 
     def setup(self, files: Files) -> Setup:
         assignment = self.assignment

@@ -13,6 +13,7 @@ from autograder.engine.answers import Answers, whole_answer
 from autograder.engine.causes import Mishaps
 from autograder.engine.examiner import Examiner, Supports
 from autograder.engine.holds import Met
+from autograder.engine.lines import Case
 from autograder.engine.result import GradedCell, Mark
 from autograder.notebook.cells import Output
 from autograder.notebook.code import Statement, text_digest, trimmed
@@ -43,6 +44,7 @@ class Way:
 class Run:
     """What came of running a notebook once."""
 
+    way: Way
     marks: list[Mark] = field(default_factory=list)
     cells: list[GradedCell] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
@@ -50,6 +52,7 @@ class Run:
     # By the grade id of a test.
     tests: dict[str, CellRun] = field(default_factory=dict)  # assert cells that reached their end
     obstacles: dict[str, list[Met]] = field(default_factory=dict)  # on which a failure may rest
+    cases: dict[str, Case] = field(default_factory=dict)  # failed exercises
     may_lack_a_cell: bool = False  # A failure may rest on one that was skipped or cut short.
     may_need_leniency: bool = False
     hides_a_reason: bool = False  # from the student, because a hidden test had run
@@ -64,7 +67,7 @@ class Marker:
         way: Way,
         model: Callable[[str], CellRun | None] | None,
     ) -> None:
-        self._run = Run()
+        self._run = Run(way)
         self._lesson = lesson
         self._kernel = kernel
         self._examiner = examiner
@@ -75,6 +78,8 @@ class Marker:
         self._steps: list[Step] = []
         self._answer_steps: dict[str, Step] = {}
         self._trouble: dict[Step, str] = {}  # why a cell did not run to its end
+        self._errors: dict[Step, str] = {}  # the kind of each one's error
+        self._dropped: set[Step] = set()
         self._mishaps = Mishaps()
         self._saw_hidden_test = False
 
@@ -138,6 +143,7 @@ class Marker:
         except Died as death:
             if is_hurried and isinstance(death, OutOfTime):
                 self._mishaps.left_out.add(step)
+            self._dropped.add(step)
             self._trouble[step] = f"Its cell {death}."
             self._note(step, f" {death}, so it was dropped.")
             self._keep_definitions(step)
@@ -150,6 +156,12 @@ class Marker:
             self._run.hides_a_reason = True
         elif skipped:
             self._note(step, f": {skipped}")
+        if ran.error and self._examiner and step.role is Role.ANSWER and not step.blank:
+            self._errors[step] = ran.error.kind
+            if ran.error.kind == "NotImplementedError":
+                self._trouble[step] = (
+                    f"Line {ran.error.line} of its cell still raises {ran.error.kind}."
+                )
         is_unwritten = step.blank or step.hidden
         if (
             ran.error
@@ -233,8 +245,24 @@ class Marker:
         answers = [step for step in self._answers_above() if exercise.name in step.names]
         met = [Met(obstacle, step) for obstacle in examiner.obstacles]
         mark = self._settle(step, mark, answers, met)
-        if mark.verdict.status is Status.FAILED and not verdict.mistake:
-            self._run.marks[-1] = replace(mark, behaviour=examiner.behaviour(exercise))
+        if mark.verdict.status is not Status.FAILED:
+            return
+        if not verdict.mistake:
+            errors = [self._errors.get(answer, "") for answer in answers]
+            behaviour = text_digest(examiner.behaviour(exercise) or verdict.detail, *errors)
+            self._run.marks[-1] = replace(mark, behaviour=behaviour)
+        sources = [source for source, _ in self._sources(step) if source not in self._dropped]
+        cells = [
+            item for item in self._steps if item in sources or self._is_given_above(item, step)
+        ]
+        borrowed = examiner.to_borrow(exercise)
+        self._run.cases[test.grade_id] = Case(
+            draw, [item for item in cells if not item.skip], borrowed
+        )
+
+    def _is_given_above(self, step: Step, test: Step) -> bool:
+        is_given = step.role is Role.GIVEN and step.kind == "code"
+        return is_given and self._steps.index(step) < self._steps.index(test)
 
     def _answers_above(self) -> list[Step]:
         return [self._answer_steps[grade_id] for grade_id in self._run.answers.above]

@@ -7,6 +7,7 @@ from autograder.compare.status import Status
 from autograder.engine import holds
 from autograder.engine.examiner import Examiner
 from autograder.engine.job import Job
+from autograder.engine.lines import with_lines
 from autograder.engine.marker import Marker, Run, Way
 from autograder.engine.result import Hold, Mark
 from autograder.errors import OverLimit
@@ -18,6 +19,7 @@ from autograder.notebook.match import Match
 from autograder.notebook.repair import repair
 from autograder.sandbox.kernel import Kernel
 from autograder.sandbox.protocol import CellRun
+from autograder.sandbox.session import Setup
 
 LOST = (Status.FAILED, Status.PARTLY_RIGHT)
 
@@ -35,7 +37,10 @@ class Runs:
         run = self.best()
         if run.hides_a_reason:
             run = _with_reasons(run, self._again(Way(public=True)))
-        return replace(run, marks=[self._unless_the_solution_fails(mark) for mark in run.marks])
+        marks = [self._unless_the_solution_fails(mark) for mark in run.marks]
+        if run.cases:
+            marks = with_lines(self.job, self._setup(run.way), marks, run.cases)
+        return replace(run, marks=marks)
 
     def best(self) -> Run:
         first = self._once(Way())
@@ -55,13 +60,17 @@ class Runs:
             self.hit_limit = True
             return None
 
-    def _once(self, way: Way) -> Run:
+    def _setup(self, way: Way) -> Setup:
         job, lesson = self.job, self.match.lesson
         files = {name: _readable(name, content) for name, content in self.match.files.items()}
         setup = replace(job.setup(files), lenient=way.lenient)
         if job.assignment.checks is None:
             setup = replace(setup, answer_names=lesson.solution_names)
-        with Kernel(setup) as kernel, Kernel(job.setup({})) as lender:
+        return setup
+
+    def _once(self, way: Way) -> Run:
+        job, lesson = self.job, self.match.lesson
+        with Kernel(self._setup(way)) as kernel, Kernel(job.setup({})) as lender:
             examiner = None
             if job.assignment.checks is not None:
                 examiner = Examiner(checks.load(job.assignment), kernel, lender)

@@ -95,14 +95,21 @@ def _attempts(platform: Platform, readings: dict[Entry, Reading], name: str) -> 
     return list(attempts.values())
 
 
+def _wrappers(entry: Entry, reading: Reading) -> list[str]:
+    """The folders that lie around the platform's own part of a path."""
+    return entry.path[: reading.start].split("/")[:-1]
+
+
 def _readings(
     platform: Platform, entries: list[Entry], students: Mapping[str, Student]
 ) -> dict[Entry, list[Reading]]:
     readings = {}
     for entry in entries:
         found = platform.readings(entry.path)
+        if not found or any(folder in students for folder in _wrappers(entry, found[0])):
+            continue  # Inside a student's own folder, every name is the student's choice.
         # A plain file that is named for a group's numbers is much like one of Canvas's.
-        if found and not (found[0].key in students and found[0].order in students):
+        if not (found[0].key in students and found[0].order in students):
             readings[entry] = found
     return readings
 
@@ -121,7 +128,9 @@ def _from_platform(
     platform = max(found, key=lambda platform: _fit(platform, found[platform]))
     readings = found[platform]
     others = [entry.path for entry in entries if entry not in readings]
-    if not readings or len(readings) < len(list(filter(NOTEBOOK.search, others))):
+    notebooks = list(filter(NOTEBOOK.search, others))
+    is_wrapped = all(_wrappers(entry, first) for entry, (first, *_) in readings.items())
+    if not readings or len(readings) - is_wrapped < len(notebooks):
         return None
     settled = platform.settle(readings, name, students)
     delivery = Delivery(platform.name, _attempts(platform, settled, name))

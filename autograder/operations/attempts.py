@@ -2,13 +2,15 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from autograder import archives
 from autograder.course import people, register, times
 from autograder.course.deadlines import Deadlines
+from autograder.course.outputs import Outputs
 from autograder.course.shelf import Kept, Shelf
 from autograder.course.store import Store
+from autograder.disk import holds
 from autograder.errors import Refusal
 from autograder.notebook.submission import SECRET, TIMESTAMP
 from autograder.operations.publish import publish
@@ -68,6 +70,21 @@ def _choose(shelf: Shelf, use: str) -> None:
     shelf.register.chosen = sorted({*shelf.register.chosen, shelf.student})
 
 
+def _put_back(shelf: Shelf, before: register.Before, outputs: Outputs) -> None:
+    if before.receipt and (now := shelf.receipt):
+        path = shelf.folder / TIMESTAMP
+        if holds(path, now.stamp.encode()):  # Or else the instructor has written it.
+            path.unlink()
+        if before.receipt.stamp and not path.exists():
+            outputs.write(path, before.receipt.stamp.encode(), is_ours=True)
+        whose = replace(before.receipt, guessed=now.guessed, made_up=now.made_up, person=now.person)
+        shelf.register.receipts[shelf.student] = whose
+    elif earlier := [item for item in shelf.attempts() if item.number == before.number]:
+        shelf.restore(earlier[0])
+    else:
+        shelf.withdraw()
+
+
 def undo_collect(course: Course, name: str) -> list[str]:
     """Puts back what counted before the last collect that changed anything. Returns for whom."""
     with working_on(course, name) as (store, outputs):
@@ -75,14 +92,11 @@ def undo_collect(course: Course, name: str) -> list[str]:
         with _changing(store) as kept:
             students = sorted(kept.last_collect)
             if not students:
-                raise Refusal(f"There is no collect of {name} to undo.")
+                raise Refusal(f"There is no collect of {name} whose changes are left to undo.")
             for student in students:
-                shelf, number = Shelf(course, name, student, kept), kept.last_collect.pop(student)
-                earlier = [item for item in shelf.attempts() if item.number == number]
-                if earlier:
-                    shelf.restore(earlier[0])
-                else:
-                    shelf.withdraw()
+                _put_back(
+                    Shelf(course, name, student, kept), kept.last_collect.pop(student), outputs
+                )
         publish(store, outputs)
         # Those who came only with that download are no part of the class.
         for student in people.forget(store.book, made_up.intersection(students)):

@@ -139,9 +139,13 @@ def _place(
     found = owners.settle([attempts[-1].person for attempts in own])
     for owner, attempts in zip(found, own, strict=True):
         for attempt in attempts:
-            person = attempt.person if owner.guessed or attempt.person.email else None
-            flags = {"guessed": owner.guessed, "made_up": owner.made_up, "person": person}
-            attempt.receipt = replace(attempt.receipt, **flags)  # type: ignore[arg-type]
+            person = (
+                None
+                if attempt.person.key == owner.student and not owner.made_up
+                else attempt.person
+            )
+            receipt = replace(attempt.receipt, guessed=owner.guessed, made_up=owner.made_up)
+            attempt.receipt = replace(receipt, person=person)
         work.append((owner.student, attempts))
     work = sharing.share_out(work, for_groups)
 
@@ -175,12 +179,13 @@ def _take_in(
             if student not in collection.outcomes or not outcome.counts:
                 collection.outcomes[student] = outcome
     finally:
-        deadlines.register.last_collect = intake.replaced or deadlines.register.last_collect
+        if intake.has_changed:
+            deadlines.register.last_collect = intake.before
         register.save(store.course, store.name, deadlines.register)
 
     for grade in publish(store, outputs):
         _note(collection, grade, deadlines)
-    missing = set(collection.missing)
+    missing = set(collection.missing) - set(deadlines.register.chosen)
     for members in groups.members_by_group(store.book).values():
         if not missing.issuperset(members):
             collection.left_out += missing.intersection(members)

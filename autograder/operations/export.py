@@ -13,7 +13,7 @@ from autograder.lms import classlist, tables
 from autograder.lms.upload import Upload, fill
 from autograder.operations.publish import publish
 from autograder.operations.turn import check_output, working_on
-from autograder.render.tables import NBGRADER_COLUMNS, Row, nbgrader_row, own_table
+from autograder.render.tables import NBGRADER_COLUMNS, Row, details_table, nbgrader_row, own_table
 from autograder.settings import Course
 
 
@@ -25,8 +25,15 @@ class Export:
 
 
 def export(
-    course: Course, name: str, output: Path, into: Path | None = None, column: str | None = None
+    course: Course,
+    name: str,
+    output: Path,
+    into: Path | None = None,
+    column: str | None = None,
+    details: bool = False,
 ) -> Export:
+    if into and details:
+        raise Refusal("--details writes a table of its own, so it does not go with --into.")
     if into is None:
         check_output(output, ".csv")
         if column:
@@ -42,7 +49,9 @@ def export(
     with working_on(course, name) as (store, outputs):
         grades, upload = publish(store, outputs), None
         if listed is None:
-            content = tables.as_csv(own_table(store.outline, grades))
+            content = tables.as_csv(
+                (details_table if details else own_table)(store.outline, grades)
+            )
         else:
             upload = fill(listed, name, column, grades, register.load(course, name).receipts)
             content = upload.content

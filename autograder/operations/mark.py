@@ -27,7 +27,7 @@ def confirm(course: Course, name: str, student: str, row_id: str) -> Grade:
     """
     with open_store(course, name) as store, Outputs(course) as outputs:
         store.resolve(row_id)
-        team = groups.teams(register.load(course, name).receipts).get(student, [student])
+        team = groups.teams(register.load(course, name)).get(student, [student])
         return {member: _renew(store, outputs, member) for member in team}[student]
 
 

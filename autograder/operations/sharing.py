@@ -18,6 +18,12 @@ class Sharing:
         self.name = name
         self.unplaced = unplaced
         self.groups = groups.members_by_group(book)
+        self._receipts = register.load(book.course, name).receipts
+        # A worksheet's groups are remembered, for a zip that comes without it.
+        self._named = dict(self.groups)
+        for student, receipt in sorted(self._receipts.items()):
+            if receipt.group and receipt.group not in self.groups and receipt.person:
+                self._named.setdefault(receipt.group, []).append(student)
         self.moves: dict[str, str] = {}
         self._students = people.everyone(book)
         # Blackboard gives a group's name in the place of a user name, which became a bare id.
@@ -29,7 +35,7 @@ class Sharing:
         """Keeps what bears a group's name, or several ids. Returns the rest."""
         roster = {key: item for key, item in self._students.items() if key not in self._strangers}
         by_key = defaultdict(list)
-        for group in self.groups:
+        for group in self._named:
             by_key[groups.group_key(group)].append(group)
         named = {}
         for place, attempts in enumerate(arrivals):
@@ -42,10 +48,10 @@ class Sharing:
         for index, place in enumerate(doubtful):
             (group, *others), person = named[place], arrivals[place][-1].person
             # Canvas names a group's file for the group, and gives it the id of one member.
-            is_members = person.lms_id and known.get(index) in self.groups[group]
+            is_members = person.lms_id and known.get(index) in self._named[group]
             if not others and (index not in known or is_members):
                 for attempt in arrivals[place]:
-                    attempt.members = self.groups[group]
+                    attempt.members = self._named[group]
                     attempt.receipt = replace(attempt.receipt, group=group)
         self._set_aside = [attempts for attempts in arrivals if attempts[-1].members]
         return [attempts for attempts in arrivals if not attempts[-1].members]
@@ -67,6 +73,12 @@ class Sharing:
             for copy, attempt in zip(copies.get(sender, copies[members[0]]), attempts, strict=True):
                 key = person.key if sender in members else ""
                 copy.receipt = replace(copy.receipt, key=key, reply=attempt.receipt.reply)
+        for member in members:
+            known = self._receipts.get(member)
+            if known and known.person and known.has_same_source(attempts[-1].receipt):
+                own = {name: getattr(known, name) for name in ("key", "name", "reply", "person")}
+                for copy in copies[member] if not person.lms_id else ():
+                    copy.receipt = replace(copy.receipt, **own, made_up=known.made_up)
         return list(copies.items())
 
     def _of_members(self, own: dict[str, list[Attempt]]) -> list[Work]:
@@ -80,7 +92,7 @@ class Sharing:
                 shared += [(member, _copies(own[senders[0]])) for member in others]
             elif senders and others:
                 self.unplaced.append(
-                    f"{group}: {' and '.join(senders)} each handed in, so neither's work went to "
+                    f"{group}: {' and '.join(senders)} each handed in, so nothing new went to "
                     f"{', '.join(others)}"
                 )
         return shared

@@ -54,6 +54,7 @@ class Group:
     exercise: Tally
     verdict: Verdict
     people: list[Mention] = field(default_factory=list)
+    line: str = ""  # of the first of them to be shown one
 
 
 @dataclass
@@ -166,6 +167,7 @@ class _Report:
             groups = self.named if verdict.mistake else self.unnamed
             way = verdict.mistake or mark.behaviour or f"/{grade.student.id}"
             group = groups.setdefault((mark.key, way), Group(tally, verdict))
+            group.line = group.line or verdict.line
             group.people.append(self.mention(grade, cell=mark.key))
 
     def mention(self, grade: Grade, remark: str = "", cell: CellKey | None = None) -> Mention:

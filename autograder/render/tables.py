@@ -7,6 +7,7 @@ from datetime import datetime
 from autograder.assignment.outline import Outline
 from autograder.course.gradebook import Student
 from autograder.course.grades import Grade
+from autograder.notebook.lesson import Role
 from autograder.render.wording import doubts, review_note
 
 STUDENT_COLUMNS = ["student_id", "last_name", "first_name", "email"]
@@ -15,6 +16,8 @@ NBGRADER_COLUMNS = [
     *["assignment", "duedate", "timestamp", *STUDENT_COLUMNS],
     *["raw_score", "late_submission_penalty", "score", "max_score", "status"],
 ]
+DETAIL_COLUMNS: list[object] = ["student_id", "exercise", "points", "score", "status"]
+DETAIL_COLUMNS += ["mistake", "line", "detail"]
 Row = list[object]
 
 
@@ -51,6 +54,32 @@ def own_table(outline: Outline, grades: Sequence[Grade]) -> Iterator[Row]:
         late = "yes" if grade.lateness.is_late else ""
         totals = [late, penalty, total, _rounded(grade.maximum), _note(grade)]
         yield [*_student_cells(grade.student), str(grade.status), *marks, *totals]
+
+
+def details_table(outline: Outline, grades: Sequence[Grade]) -> Iterator[Row]:
+    """A row for each student and exercise. Work without a final mark has no score."""
+    yield DETAIL_COLUMNS
+    questions = [item for item in outline.questions if item.points or item.role is Role.TEST]
+    for grade in grades:
+        marks = {mark.key: mark for mark in grade.marks}
+        for question in questions:
+            name = "/".join(question.key) if len(outline.notebooks) > 1 else question.grade_id
+            about: Row = [grade.student.id, name, _rounded(question.points or 0)]
+            mark = marks.get(question.key)
+            if mark is None:
+                yield [*about, None, str(grade.status), "", "", grade.cause]
+            else:
+                verdict = mark.verdict
+                score = None if grade.total is None else _rounded(mark.score or 0)
+                detail = mark.hold.cause if mark.hold else f"{verdict.finding} {verdict.detail}"
+                yield [
+                    *about,
+                    score,
+                    str(mark.status),
+                    verdict.mistake,
+                    verdict.line,
+                    detail.strip(),
+                ]
 
 
 def nbgrader_row(name: str, due: datetime | None, grade: Grade) -> Row:

@@ -8,6 +8,7 @@ import io
 import os
 import pdb
 import random
+import signal
 import socket
 import sys
 import sysconfig
@@ -18,16 +19,18 @@ from typing import Any
 import numpy as np
 
 from autograder.compare import selfcheck
-from autograder.compare.calling import evaluate, tolerant, variables_read
-from autograder.compare.comparing import Rules
+from autograder.compare.calling import evaluate, quiet, tolerant
+from autograder.compare.comparing import Rules, Trial
+from autograder.compare.locating import locate
 from autograder.compare.values import Failure, decode, encode
+from autograder.compare.workbench import read_answer
 from autograder.limits import MB, Limits
 from autograder.sandbox import confine, guards, leniency, protocol, threads
 from autograder.sandbox.authorship import Authorship, GivenNames
 from autograder.sandbox.loans import Loans
 from autograder.sandbox.obstacles import Obstacles
 from autograder.sandbox.outputs import Exhausted, Stream
-from autograder.sandbox.protocol import CallAnswer, ListVariables, Reply, RunCell, Start
+from autograder.sandbox.protocol import CallAnswer, Locate, ReadAnswer, Reply, RunCell, Start
 from autograder.sandbox.reach import Reach
 from autograder.sandbox.shell import Shell
 
@@ -90,6 +93,7 @@ class _Child:
         self.channel = channel
         self.lines = channel.makefile("rb")
         self.id = ""
+        self.lent: dict[str, Any] | None = None  # A search asks for the same results many times.
         self.obstacles = Obstacles(Authorship())
 
     def receive(self) -> Any:
@@ -123,6 +127,7 @@ class _Child:
         shell.user_ns.update(exit=_exit, quit=_exit)
         os.utime = _utime
         sys.setrecursionlimit(RECURSION_LIMIT)
+        signal.signal(signal.SIGINT, signal.default_int_handler)  # The self-check stops by it.
         random.seed(0)
         np.random.seed(0)
 
@@ -134,7 +139,7 @@ class _Child:
         self.streams = Stream(shell.outputs), Stream(shell.outputs, shell.hear_stderr)
         self.loans = Loans(shell.user_ns, self.borrow)
 
-    def answer(self, request: RunCell | CallAnswer | ListVariables) -> Reply:
+    def answer(self, request: RunCell | CallAnswer | ReadAnswer | Locate) -> Reply:
         self.shell.outputs.begin()
         sys.stdin, sys.stdout, sys.stderr = io.StringIO(), *self.streams
         if isinstance(request, RunCell):
@@ -142,13 +147,25 @@ class _Child:
                 return Reply(ran=self.shell.run(request))
         if isinstance(request, CallAnswer):
             return self.call(request)
-        return Reply(value=variables_read(self.shell.user_ns, request.name))
+        if isinstance(request, Locate):
+            return self.locate(request)
+        return Reply(reading=read_answer(request.name, self.shell.user_ns))
+
+    def locate(self, request: Locate) -> Reply:
+        rules, trials = Rules(**request.rules), list(map(Trial.decoded, request.trials))
+        self.lent = {}
+        with self.loans.borrowing(rules.name, request.borrow), quiet():
+            found = locate(self.shell.user_ns, rules, trials, request.given, request.seconds)
+        return Reply(finding=found)
 
     def call(self, request: CallAnswer) -> Reply:
         rules, inputs = Rules(request.name, decimals=request.decimals), decode(request.inputs)
         before = [copy.copy(item) for item in inputs]
         try:
-            with self.loans.borrowing(request), tolerant():
+            with (
+                self.loans.borrowing(request.name, request.borrow, request.with_habits),
+                tolerant(),
+            ):
                 return Reply(value=evaluate(self.shell.user_ns, rules, inputs))
         except Failure as failure:
             if isinstance(failure.__cause__, MemoryError):
@@ -159,8 +176,17 @@ class _Child:
             self.loans.watch(request.name, before, inputs)
 
     def borrow(self, name: str, inputs: list[Any], has_habits: bool) -> Any:
-        self.send(Reply(borrow=name, value=encode(inputs), has_habits=has_habits))
-        return decode(self.receive().value)
+        trace, encoded = sys.gettrace(), encode(inputs)
+        key = repr((name, encoded)) if self.lent is not None else ""
+        if self.lent and key in self.lent:
+            return decode(self.lent[key])
+        sys.settrace(None)  # A search must not be stopped between a question and its answer.
+        self.send(Reply(borrow=name, value=encoded, has_habits=has_habits))
+        result = self.receive().value
+        sys.settrace(trace)
+        if self.lent is not None:
+            self.lent[key] = result
+        return decode(result)
 
 
 def serve(channel: socket.socket) -> None:

@@ -10,7 +10,6 @@ from typing import Any
 import numpy as np
 
 from autograder.compare.values import Failure, NotebookFunction
-from autograder.sandbox.protocol import CallAnswer
 
 # Given a function's name, its inputs and whether habits bear on the call, it gives the result.
 Ask = Callable[[str, list[Any], bool], Any]
@@ -61,16 +60,18 @@ class Loans:
                 yield vars(module)
 
     @contextlib.contextmanager
-    def borrowing(self, request: CallAnswer) -> Iterator[None]:
+    def borrowing(
+        self, answer: str, borrow: dict[str, list[str]], with_habits: bool = False
+    ) -> Iterator[None]:
         """For one call, puts the stand-ins under each name that the functions go by."""
         saved = []
-        for name, parameters in request.borrow.items():
+        for name, parameters in borrow.items():
             own = self.notebook.setdefault(name, None)
-            stand_in = self._stand_in(name, own, parameters, request.with_habits)
+            stand_in = self._stand_in(name, own, parameters, with_habits)
             for namespace in self._namespaces():
                 for key, value in list(namespace.items()):
                     is_alias = value is own and inspect.isfunction(own)
-                    if key == name or (is_alias and key != request.name):
+                    if key == name or (is_alias and key != answer):
                         saved.append((namespace, key, value))
                         namespace[key] = stand_in
         defaults = self._lend_as_defaults({id(value): space[key] for space, key, value in saved})

@@ -10,6 +10,8 @@ from typing import Annotated, Any, Literal
 
 from annotated_types import MaxLen
 
+from autograder.compare.locating import Finding
+from autograder.compare.workbench import Reading
 from autograder.notebook.cells import Output
 
 MOST_SKIPPED, MOST_OBSTACLES, MOST_COMPLAINTS, LONGEST_ERROR = 10, 20, 50, 4000
@@ -46,8 +48,19 @@ class CallAnswer:
 
 
 @dataclass(frozen=True)
-class ListVariables:
+class ReadAnswer:
     name: str
+
+
+@dataclass(frozen=True)
+class Locate:
+    """It tells the child the expected results, so it goes only to one that gives no mark."""
+
+    rules: dict[str, Any]
+    trials: list[dict[str, Any]]  # encoded
+    given: dict[str, str]
+    seconds: float
+    borrow: dict[str, list[str]]
 
 
 @dataclass(frozen=True)
@@ -55,7 +68,7 @@ class LentResult:
     value: Any  # encoded
 
 
-Request = Start | RunCell | CallAnswer | ListVariables | LentResult
+Request = Start | RunCell | CallAnswer | ReadAnswer | Locate | LentResult
 REQUESTS = {kind.__name__: kind for kind in Request.__args__}
 
 
@@ -113,6 +126,8 @@ class CellRun:
 class Reply:
     id: str = ""  # that of the request
     ran: CellRun | None = None
+    reading: Reading | None = None
+    finding: Finding | None = None
     value: Any = None
     borrow: str | None = None  # It asks for this function's result on the inputs in `value`.
     has_habits: bool = False  # With the student's habits, that call would have been another.

@@ -16,7 +16,9 @@ import psutil
 from pydantic import TypeAdapter
 
 from autograder.compare.comparing import Rules
+from autograder.compare.locating import Finding
 from autograder.compare.values import decode, encode
+from autograder.compare.workbench import Reading
 from autograder.errors import GraderFault
 from autograder.limits import MB, Limits
 from autograder.sandbox import launch, protocol
@@ -143,20 +145,25 @@ class Session:
         borrow, with_habits = (loan.parameters, loan.with_habits) if loan else ({}, False)
         encoded = encode(list(inputs))
         request = protocol.CallAnswer(rules.name, rules.decimals, encoded, borrow, with_habits)
+        return self._ask_and_lend(request, loan).value
+
+    def _ask_and_lend(self, request: protocol.Request, loan: Loan | None) -> Reply:
         reply = self._ask(request)
         while reply.borrow is not None:
-            if not (loan and reply.borrow in borrow and isinstance(reply.value, list)):
+            if not (loan and reply.borrow in loan.parameters and isinstance(reply.value, list)):
                 raise Garbled
             self.charge(LOAN_SECONDS)
             self.met_habits |= reply.has_habits
             reply = self._ask(protocol.LentResult(encode(loan.lend(reply.borrow, reply.value))))
-        return reply.value
+        return reply
 
-    def variables(self, name: str) -> list[str]:
-        names = self._ask(protocol.ListVariables(name)).value
-        if not isinstance(names, list):
-            return []
-        return [item[:60] for item in names[:5] if isinstance(item, str)]
+    def read_answer(self, name: str) -> Reading:
+        reading = self._ask(protocol.ReadAnswer(name)).reading or Reading()
+        return dataclasses.replace(reading, variables=[text[:60] for text in reading.variables[:5]])
+
+    def locate(self, request: protocol.Locate, loan: Loan) -> Finding | None:
+        found = self._ask_and_lend(request, loan).finding
+        return found and Finding(found.number, found.line[:200], found.text[:300])
 
     def close(self) -> None:
         self._channel.close()

@@ -9,25 +9,38 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Sequence
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from collections.abc import Iterator, Sequence
 from collections.abc import Mapping
 from dataclasses import dataclass
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from types import CodeType
+from types import FrameType
 from typing import Any
+import _thread
+import ast
 import base64
 import contextlib
+import copy
+import difflib
 import dis
 import enum
 import functools
 import hashlib
 import inspect
 import io
+import itertools
 import json
 import linecache
 import numbers
 import numpy as np
+import re
+import sys
+import textwrap
+import threading
+import time
 import traceback
 import warnings
 
@@ -80,11 +93,14 @@ class NotebookFunction:
 class Failure(Exception):
     """An answer gave no usable result. `kind` is its error's name, or a word for what else."""
 
-    def __init__(self, kind: str, text: str, line: str = "") -> None:
+    def __init__(self, kind: str, text: str, line: str = "", shapes: str = "") -> None:
         super().__init__(kind, text)
         self.kind = kind
         self.text = text
-        self.line = line
+        self.line = line  # that raised the error
+        self.shapes = shapes  # of the arrays in that line
+        # The number of that line, and its function. These stay in the process where it ran.
+        self.number, self.place = 0, ""
 
 
 @dataclass(frozen=True)
@@ -353,7 +369,7 @@ class FailureKind(Kind):
     tag = "fault"
 
     def encode(self, value: Any, depth: int) -> Any:
-        return {"fault": [value.kind, value.text, value.line]}
+        return {"fault": [value.kind, value.text, value.line, value.shapes]}
 
     def decode(self, body: Any, depth: int) -> Any:
         return Failure(*(str(text)[:1000] for text in body))
@@ -504,6 +520,13 @@ class Trial:
     measure: str | None = None
     like: Any = None  # with a measure, the form of the answer's own result
 
+    def encoded(self) -> dict[str, Any]:
+        return {key: encode(value) for key, value in vars(self).items()}
+
+    @classmethod
+    def decoded(cls, fields: dict[str, Any]) -> Trial:
+        return cls(**{key: decode(item) for key, item in fields.items()})
+
 
 def _leaves(yours: Any, other: Any, tolerance: Any, place: Place) -> Iterator[tuple[Any, ...]]:
     """The pairs that are compared whole in two values of one form, with tolerance and label."""
@@ -553,12 +576,41 @@ def difference(yours: Any, trial: Trial, rules: Rules) -> str | None:
     return None
 
 
+def wrong_parts(yours: Any, trial: Trial, rules: Rules) -> dict[str, bool]:
+    """Whether each named part of an outcome is wrong. The name of the whole is ""."""
+    expected = trial.expected
+    has_names = isinstance(expected, dict) or (rules.returns and not trial.measure)
+    parts = kind_of(expected).parts(expected, rules.place) if has_names else None
+    if isinstance(expected, dict):
+        is_alike = isinstance(yours, dict) and yours.keys() >= expected.keys()
+    else:
+        is_alike = (
+            parts is not None and isinstance(yours, (list, tuple)) and len(yours) == len(parts)
+        )
+    if not (parts and is_alike):
+        return {"": distance(yours, expected, trial, rules) > 1}
+    found, tolerance, inner = {}, trial.tolerance, Rules(rules.name, (), rules.exact_shape)
+    for index, key, place in parts:
+        part = Trial(
+            {}, expected[index], tolerance.get(key) if isinstance(tolerance, dict) else tolerance
+        )
+        found[place.label] = distance(yours[index], expected[index], part, inner) > 1
+    return found
+
+
+def _rounded(table: np.ndarray, decimals: int) -> np.ndarray:
+    """Half rounds up, whatever a float32 or a sum has made of it."""
+    is_short = table.astype(np.float32) == table
+    slack = np.minimum(np.where(is_short, 1e-7, 1e-12) * np.abs(table), 0.1**decimals / 100)
+    return np.round(table + slack, decimals) + 0.0
+
+
 def row_digests(value: Any, rules: Rules) -> list[str]:
     """A short answer, row by row, in a form that can be compared but not read."""
     if isinstance(value, str):
         rows = [value.strip().casefold()]
     else:
-        table = np.round(as_numbers(value, f"`{rules.name}`") + 1e-6, rules.decimals or 0) + 0.0
+        table = _rounded(as_numbers(value, f"`{rules.name}`"), rules.decimals or 0)
         rows = [repr(row) for row in np.atleast_1d(np.squeeze(table)).tolist()]
     digests = []
     for index, row in enumerate(rows):
@@ -599,11 +651,16 @@ def quiet() -> Iterator[None]:
         yield
 
 
-def evaluate(namespace: Mapping[str, Any], rules: Rules, inputs: Sequence[Any]) -> Any:
+def evaluate(
+    namespace: Mapping[str, Any], rules: Rules, inputs: Sequence[Any], answer: Any = None
+) -> Any:
     """The JSON form of a short answer, or of a function's result on `inputs`."""
     if rules.name not in namespace:
-        raise Failure("missing", f"`{rules.name}` is not defined.")
-    answer = namespace[rules.name]
+        text = f"`{rules.name}` is not defined."
+        for near in difflib.get_close_matches(rules.name, list(namespace), n=1, cutoff=0.8):
+            text += f" There is `{near}`, but the name must be exact."
+        raise Failure("missing", text)
+    answer = answer or namespace[rules.name]
     try:
         if rules.is_short_answer:
             return encode(answer)
@@ -612,24 +669,31 @@ def evaluate(namespace: Mapping[str, Any], rules: Rules, inputs: Sequence[Any]) 
             arguments.append(namespace[item.name] if isinstance(item, NotebookFunction) else item)
         return encode(answer(*arguments))
     except (Exception, SystemExit) as error:
-        kind = type(error).__name__
-        text = f"It raised {kind}: {str(error)[:400]}".strip(": ")
-        raise Failure(kind, text, _failing_line(error, namespace)) from error
+        raise _failure(error, namespace) from error
 
 
-def _failing_line(error: BaseException, namespace: Mapping[str, Any]) -> str:
+def _failure(error: BaseException, namespace: Mapping[str, Any]) -> Failure:
     """Only a notebook's own lines are quoted, never the reference's."""
-    line = ""
-    if "get_ipython" in namespace:
-        for frame, number in traceback.walk_tb(error.__traceback__):
-            if frame.f_globals is namespace:
-                line = linecache.getline(frame.f_code.co_filename, number)
-    return line.strip()[:200]
+    kind = type(error).__name__
+    failure = Failure(kind, f"It raised {kind}: {str(error)[:400]}".strip(": "))
+    own = [
+        item for item in traceback.walk_tb(error.__traceback__) if item[0].f_globals is namespace
+    ]
+    if own and "get_ipython" in namespace:
+        frame, failure.number = own[-1]
+        failure.place = frame.f_code.co_filename.rpartition(" ")[2]
+        failure.line = linecache.getline(frame.f_code.co_filename, failure.number).strip()[:200]
+        shapes = {}
+        for name in re.findall(r"(?<![\w.])[A-Za-z_]\w*", failure.line.rpartition(" = ")[2]):
+            if isinstance(value := frame.f_locals.get(name, namespace.get(name)), np.ndarray):
+                shapes[name] = f"`{name}` is {value.shape}"
+        failure.shapes = ", ".join(shapes.values())
+    return failure
 
 
-def caller(namespace: Mapping[str, Any], rules: Rules) -> Call:
+def caller(namespace: Mapping[str, Any], rules: Rules, answer: Any = None) -> Call:
     """Calls an answer in this process, on its own copy of the inputs."""
-    return lambda *inputs: decode(evaluate(namespace, rules, copied(inputs)))
+    return lambda *inputs: decode(evaluate(namespace, rules, copied(inputs), answer))
 
 
 def attempt(call: Call, trial: Trial, rules: Rules, given: Mapping[str, Any]) -> Any:
@@ -667,6 +731,22 @@ def names_read(code: CodeType) -> tuple[set[str], set[str]]:
     return global_names, local_names
 
 
+def names_used(name: str, namespace: Mapping[str, Any], given: Mapping[str, str]) -> set[str]:
+    """The notebook's names that a function reads, itself or through other functions.
+
+    It does not look into the other answers, which are empty in `given`.
+    """
+    used, pending = {name}, [name]
+    while pending:
+        key = pending.pop()
+        function = namespace.get(key)
+        if inspect.isfunction(function) and (key == name or given.get(key) != ""):
+            global_names, _ = names_read(function.__code__)
+            pending += global_names - used
+            used |= global_names
+    return used
+
+
 def variables_read(namespace: Mapping[str, Any], name: str) -> list[str]:
     """The notebook's arrays and numbers that a function reads.
 
@@ -687,6 +767,870 @@ def variables_read(namespace: Mapping[str, Any], name: str) -> list[str]:
 
     return sorted(filter(is_data, global_names))
 
+# Small, generic changes to a function. They both mend slips and make them.
+
+# What to check on a line, by the kind of change that mends it.
+VARIABLE = "check which variable you use there"
+NUMBER = "check its numbers"
+WORD = "check the text in quotes"
+ARITHMETIC = "check its arithmetic and signs"
+COMPARISON = "check its comparison"
+FUNCTION = "check which function or method you use there"
+ARGUMENTS = "check the arguments of its call"
+ORDER = "check the order of things in it"
+SHAPES = "check the shapes, axes and indices in it"
+BRACKETS = "check its brackets"
+MISSING = "something is missing from it"
+SURPLUS = "it has something too many"
+PLACE = "check its place and indentation"
+RESULT = "check what becomes of its result"
+
+FAMILIES = """
+    sum mean max min std var prod cumsum median | nanmedian nanmean median mean nanmax nanmin
+    argmin argmax min max | minimum maximum | exp log log1p expm1 log10 log2 sqrt square abs tanh
+    zeros ones full empty arange | zeros_like ones_like copy | any all | cdf pdf sf ppf
+    append extend insert remove pop add | sorted reversed list set tuple | int float round abs bool
+    len sum max min range enumerate | dot outer multiply matmul inner | hstack vstack column_stack
+    floor ceil round | size ndim shape T | predict predict_proba | isnan isinf isfinite
+    normal uniform | keys values items | count index | corrcoef cov | coef_ intercept_
+    coefs_ intercepts_
+"""
+OPERATORS = (ast.Add, ast.Sub, ast.Mult, ast.Div, ast.MatMult, ast.FloorDiv, ast.Mod)
+RELATIONS = (ast.Lt, ast.LtE, ast.Gt, ast.GtE, ast.Eq, ast.NotEq)
+USUAL_NUMBERS = (0.5, 0.9, 0.1, 0.99, 0.999, 0.01, 0.001, 1e-8, 1e8)
+# Each is a form for an expression x, with how unlikely it is that just this was left out.
+WRAPPINGS = {
+    "x.T": (2.1, SHAPES),
+    "-x": (3, ARITHMETIC),
+    "x + 1": (3, NUMBER),
+    "x - 1": (3, NUMBER),
+    "x[0]": (4, SHAPES),
+    "x.ravel()": (4, SHAPES),
+    "x.copy()": (4, MISSING),
+    "1 - x": (4, MISSING),
+    "2 * x": (4, MISSING),
+    "x / 2": (4, MISSING),
+    "x ** 2": (4, MISSING),
+    "x ** 0.5": (4, MISSING),
+    "1.0 * x": (5, MISSING),
+    "len(x)": (5, MISSING),
+    "list(x)": (5, MISSING),
+    "[x]": (5, SHAPES),
+    "x[-1]": (5, SHAPES),
+    "x[:, None]": (5, SHAPES),
+    "x[1:]": (5, SHAPES),
+    "x.sum()": (5, MISSING),
+    "x.mean()": (5, MISSING),
+    "x.sum(axis=0)": (5, MISSING),
+    "x.mean(axis=0)": (5, MISSING),
+    "range(x)": (5, MISSING),
+    "range(len(x))": (5, MISSING),
+}
+KEYWORDS = {"axis": (0, 1), "keepdims": (True,), "dtype": ("float",), "reverse": (True,)}
+TELLING = -2  # the cost of a change that the names themselves call for
+LIKELY = 2  # the greatest cost of a change that is one token
+Change = tuple[float, str, Any]  # a cost, what to check, and the new node
+
+
+@dataclass
+class Edit:
+    """Puts `new` in the place of a field of `parent`, or of one entry of that field."""
+
+    cost: float
+    advice: str
+    line: int
+    parent: ast.AST
+    field: str
+    index: int | None
+    new: Any
+
+    def swap(self) -> None:
+        """Makes the change, and the next time takes it back."""
+        new = self.new
+        for node in new if isinstance(new, list) else [new]:
+            if not hasattr(node, "lineno"):
+                node.lineno = node.end_lineno = self.line
+                node.col_offset = node.end_col_offset = 0
+                ast.fix_missing_locations(node)
+        if self.index is None:
+            self.new = getattr(self.parent, self.field)
+            setattr(self.parent, self.field, new)
+        else:
+            entries = getattr(self.parent, self.field)
+            self.new, entries[self.index] = entries[self.index], new
+
+
+def _with(node: Any, **fields: Any) -> Any:
+    changed = copy.copy(node)
+    vars(changed).update(fields)
+    return changed
+
+
+def _form(text: str, **parts: ast.expr) -> ast.expr:
+    """An expression from its text, with these nodes in the place of those names."""
+
+    def fill(node: Any) -> Any:
+        if isinstance(node, list):
+            return [fill(item) for item in node]
+        if isinstance(node, ast.Name) and node.id in parts:
+            return parts[node.id]
+        if isinstance(node, ast.AST):
+            return type(node)(**{name: fill(value) for name, value in ast.iter_fields(node)})
+        return node
+
+    if text not in _FORMS:
+        _FORMS[text] = ast.parse(text, mode="eval").body
+    return fill(_FORMS[text])
+
+
+_FORMS: dict[str, ast.expr] = {}
+
+
+def _exchanges(items: Sequence[Any]) -> Iterator[list[Any]]:
+    for first, second in itertools.combinations(range(min(len(items), 8)), 2):
+        exchanged = list(items)
+        exchanged[first], exchanged[second] = items[second], items[first]
+        yield exchanged
+
+
+def _regroupings(formula: ast.BinOp) -> Iterator[Change]:
+    """Another sign in the text of a formula may also change what belongs together."""
+    text = ast.unparse(formula)
+    for sign in re.finditer(r" ([-+*/@]) ", text) if text.count(" ") > 2 else ():
+        others = ["*", "/"] if sign[1] in "+-" else ["+", "-"]
+        if sign[1] == "*" and re.match(r"(2|3|0\.5)\b", text[sign.end() :]):
+            others.append("**")
+        for other in others:
+            yield 1.3, ARITHMETIC, _form(f"{text[: sign.start()]} {other} {text[sign.end() :]}")
+
+
+def _relatives(name: str) -> list[str]:
+    families = [family.split() for line in FAMILIES.splitlines() for family in line.split("|")]
+    related = (other for family in families if name in family for other in family)
+    return [other for other in related if other not in (name, "empty")]  # It may hold anything.
+
+
+class Editor:
+    def __init__(
+        self, function: ast.FunctionDef, namespace: Mapping[str, Any], words: Sequence[str] = ()
+    ) -> None:
+        """`words` are strings that the function may have to use."""
+        self.function = function
+        self.namespace = namespace
+        nodes = list(ast.walk(function))
+        names = [node for node in nodes if isinstance(node, ast.Name)]
+        self.parameters = [argument.arg for argument in function.args.args]
+        self.first_set = {node.arg: 0 for node in nodes if isinstance(node, ast.arg)}
+        for name in sorted(names, key=lambda name: name.lineno):
+            if isinstance(name.ctx, ast.Store):
+                self.first_set.setdefault(name.id, name.lineno)
+        read = {name.id for name in names if isinstance(name.ctx, ast.Load)}
+        self.unused = self.first_set.keys() - read - {"_"}
+        self.functions = [key for key, item in namespace.items() if hasattr(item, "__code__")]
+        own_words = [getattr(node, "value", None) for node in nodes if type(node) is ast.Constant]
+        self.words = [word for word in (*words, *own_words) if isinstance(word, str)]
+
+    def edits(self) -> Iterator[Edit]:
+        for parent in ast.walk(self.function):
+            if isinstance(parent, (ast.arguments, ast.JoinedStr, ast.FormattedValue)):
+                continue
+            for field, value in ast.iter_fields(parent):
+                if isinstance(value, list) and value and isinstance(value[0], ast.stmt):
+                    for cost, advice, line, block in self._of_block(value):
+                        yield Edit(cost, advice, line, parent, field, None, block or [ast.Pass()])
+                for index, node in enumerate(value) if isinstance(value, list) else [(None, value)]:
+                    if isinstance(node, (ast.expr, ast.stmt)) and not is_remark(parent):
+                        for cost, advice, new in self._of_node(node, parent, field):
+                            yield Edit(cost, advice, node.lineno, parent, field, index, new)
+
+    def _of_node(self, node: Any, parent: Any, field: str) -> Iterator[Change]:
+        yield from getattr(self, f"_of_{type(node).__name__}", lambda node: ())(node)
+        is_read = isinstance(node, ast.expr) and not isinstance(getattr(node, "ctx", 0), ast.Store)
+        is_module = isinstance(parent, ast.Attribute) and self._is_global(node)
+        if not is_read or is_module or field == "func" or isinstance(node, NO_VALUES):
+            return
+        if isinstance(node, ast.BinOp) and not isinstance(parent, ast.BinOp):
+            yield from _regroupings(node)
+        if field == "test" or isinstance(node, ast.Compare):
+            yield 3, COMPARISON, _form("not x", x=node)
+            yield 3, COMPARISON, _form("~x", x=node)
+        is_whole = isinstance(parent, ast.stmt)
+        for text, (cost, advice) in WRAPPINGS.items():
+            yield (
+                cost + (not is_whole and not isinstance(node, ast.Name)),
+                advice,
+                _form(text, x=node),
+            )
+        for name in self._variables(node):
+            if name in self.unused or is_whole:
+                cost = 3 if name in self.unused else 6
+                for sign in "*+-/":
+                    yield cost + (not is_whole), MISSING, _form(f"x {sign} {name}", x=node)
+        for name in self.parameters[:2] if is_whole else ():
+            yield 4, MISSING, _form(f"x / len({name})", x=node)
+        for name in [*self.functions, "np.exp", "np.log"] if is_whole else ():
+            yield 6, MISSING, _form(f"{name}(x)", x=node)
+
+    def _is_global(self, node: Any) -> bool:
+        return isinstance(node, ast.Name) and node.id not in self.first_set
+
+    def _variables(self, node: Any) -> list[str]:
+        """In a loop, one may be set further down."""
+        return [name for name, line in self.first_set.items() if line <= node.lineno + 3]
+
+    def _of_Name(self, node: ast.Name) -> Iterator[Change]:
+        known = self.namespace.get(node.id)
+        if self._is_global(node) and (callable(known) or _relatives(node.id)):
+            others = self.functions if known is not None else []
+            for name in [*_relatives(node.id), *others]:
+                yield 2, FUNCTION, _with(node, id=name)
+        elif not (self._is_global(node) and type(known).__name__ == "module"):
+            for name in self._variables(node):
+                if name != node.id:
+                    is_likely = name in self.unused or self._is_global(node)
+                    yield 0.5 if is_likely else LIKELY, VARIABLE, _with(node, id=name)
+            if isinstance(node.ctx, ast.Load):
+                yield from ((5, VARIABLE, ast.Constant(number)) for number in (0, 1))
+
+    def _of_Constant(self, node: ast.Constant) -> Iterator[Change]:
+        value = node.value
+        if isinstance(value, bool):
+            yield 1, ARGUMENTS, ast.Constant(not value)
+        elif isinstance(value, str):
+            for word in dict.fromkeys(self.words):
+                if word != value and len(word) < 30:
+                    yield 1, WORD, ast.Constant(word)
+        elif isinstance(value, (int, float)):
+            near = [value + 1, value - 1, 0, 1, 2, -value]
+            far = [2 * value, value / 2, 10 * value, value / 10, 1 - value, *USUAL_NUMBERS]
+            for number in dict.fromkeys([*near, *far, *([1 / value] if value else [])]):
+                if number != value:
+                    yield 1 if number in near else 3, NUMBER, ast.Constant(number)
+        for name in self._variables(node):
+            yield 0.5 if name in self.unused else 4, VARIABLE, _form(name)
+        for name in self.parameters[:2]:
+            yield 4, VARIABLE, _form(f"len({name})")
+
+    def _of_BinOp(self, node: ast.BinOp) -> Iterator[Change]:
+        for operator in OPERATORS:
+            if not isinstance(node.op, operator):
+                yield 1, ARITHMETIC, _with(node, op=operator())
+        # A power of large integers could not be interrupted.
+        if (
+            getattr(node.right, "value", 0) in (2, 3)
+            or type(getattr(node.left, "value", 0)) is float
+        ):
+            yield 1, ARITHMETIC, _with(node, op=ast.Pow())
+        may_commute = isinstance(node.op, (ast.Add, ast.Mult, ast.BitAnd, ast.BitOr))
+        yield 1.5 + may_commute, ORDER, _with(node, left=node.right, right=node.left)
+        yield from ((2.5, SURPLUS, side) for side in (node.left, node.right))
+        if isinstance(inner := node.right, ast.BinOp):
+            yield 2.5, BRACKETS, _with(inner, left=_with(node, right=inner.left))
+        if isinstance(inner := node.left, ast.BinOp):
+            yield 2.5, BRACKETS, _with(inner, right=_with(node, left=inner.right))
+        if isinstance(node.op, (ast.BitAnd, ast.BitOr)):
+            yield from ((1, COMPARISON, _with(node, op=op())) for op in (ast.BitAnd, ast.BitOr))
+
+    def _of_UnaryOp(self, node: ast.UnaryOp) -> Iterator[Change]:
+        yield 0.8, SURPLUS, node.operand
+        yield 3, COMPARISON, _with(node, op=ast.Invert())
+
+    def _of_BoolOp(self, node: ast.BoolOp) -> Iterator[Change]:
+        yield 1, COMPARISON, _with(node, op=ast.Or() if isinstance(node.op, ast.And) else ast.And())
+        yield from ((2.5, SURPLUS, value) for value in node.values)
+
+    def _of_Compare(self, node: ast.Compare) -> Iterator[Change]:
+        for place, relation in enumerate(node.ops):
+            is_membership = isinstance(relation, (ast.In, ast.NotIn))
+            for other in (ast.In, ast.NotIn) if is_membership else RELATIONS:
+                if not isinstance(relation, other):
+                    changed = [*node.ops[:place], other(), *node.ops[place + 1 :]]
+                    yield 0.9, COMPARISON, _with(node, ops=changed)
+        if isinstance(inner := node.left, ast.BinOp):
+            yield 2.5, BRACKETS, _with(inner, right=_with(node, left=inner.right))
+
+    def _of_IfExp(self, node: ast.IfExp) -> Iterator[Change]:
+        yield 1.5, ORDER, _with(node, body=node.orelse, orelse=node.body)
+
+    def _of_Attribute(self, node: ast.Attribute) -> Iterator[Change]:
+        names = _relatives(node.attr)
+        if self._is_global(node.value):
+            owner = self.namespace.get(getattr(node.value, "id", ""))
+            if not hasattr(owner, node.attr):
+                names += difflib.get_close_matches(node.attr, dir(owner))
+        elif isinstance(node.ctx, ast.Load):
+            yield 1, SHAPES if node.attr == "T" else SURPLUS, node.value
+            yield 3, BRACKETS, _form("x()", x=node)
+        yield from ((1.2, FUNCTION, _with(node, attr=name)) for name in names)
+
+    def _of_Subscript(self, node: ast.Subscript) -> Iterator[Change]:
+        yield 2.5, SHAPES, _with(node.value, ctx=node.ctx)
+
+    def _of_Slice(self, node: ast.Slice) -> Iterator[Change]:
+        for end in ("lower", "upper"):
+            others = [None] if getattr(node, end) else [ast.Constant(1), ast.Constant(-1)]
+            for other in others:
+                yield 2.5, SHAPES, ast.Slice(**{**dict(ast.iter_fields(node)), end: other})
+        yield 1.5, SHAPES, _with(node, lower=node.upper, upper=node.lower)
+
+    def _of_Tuple(self, node: ast.Tuple | ast.List) -> Iterator[Change]:
+        yield from ((1.5, ORDER, _with(node, elts=items)) for items in _exchanges(node.elts))
+        if isinstance(node.ctx, ast.Load):
+            other = ast.List if isinstance(node, ast.Tuple) else ast.Tuple
+            yield 3, BRACKETS, other(node.elts, node.ctx)
+            yield from ((3, BRACKETS, item) for item in node.elts[:1])
+
+    _of_List = _of_Tuple
+
+    def _of_Call(self, node: ast.Call) -> Iterator[Change]:
+        yield from ((1.5, ORDER, _with(node, args=items)) for items in _exchanges(node.args))
+        yield from ((2.5, SURPLUS, argument) for argument in node.args[:2])
+        if isinstance(node.func, ast.Attribute) and not self._is_global(node.func.value):
+            yield 2.5, SURPLUS, node.func.value
+            yield 3, BRACKETS, node.func
+        if len(node.args) == 1:
+            yield 4, BRACKETS, _form("x[y]", x=node.func, y=node.args[0])
+        for place in range(len(node.args)):
+            yield 3, ARGUMENTS, _with(node, args=[*node.args[:place], *node.args[place + 1 :]])
+        for given in node.keywords:
+            others = [other for other in node.keywords if other is not given]
+            yield 2.5, ARGUMENTS, _with(node, keywords=others)
+        for name in KEYWORDS.keys() - {given.arg for given in node.keywords}:
+            for value in KEYWORDS[name]:
+                keywords = [*node.keywords, ast.keyword(name, _form(str(value)))]
+                yield 2.5 + (name != "axis"), ARGUMENTS, ast.Call(node.func, node.args, keywords)
+
+    def _of_AugAssign(self, node: ast.AugAssign) -> Iterator[Change]:
+        for operator in OPERATORS[:4]:
+            if not isinstance(node.op, operator):
+                yield 1, ARITHMETIC, _with(node, op=operator())
+        yield 1, ARITHMETIC, ast.Assign([node.target], node.value)
+        if isinstance(
+            node.target, ast.Name
+        ):  # It may change the caller's array, or an integer one.
+            whole = ast.BinOp(_form(node.target.id), node.op, node.value)
+            yield 3, RESULT, ast.Assign([node.target], whole)
+
+    def _of_Assign(self, node: ast.Assign) -> Iterator[Change]:
+        if isinstance(node.targets[0], (ast.Name, ast.Subscript)):
+            for operator in OPERATORS[:4]:
+                yield 1.2, ARITHMETIC, ast.AugAssign(node.targets[0], operator(), node.value)
+        yield 3, RESULT, ast.Expr(node.value)
+        targets = {ast.unparse(item): item for item in getattr(node.targets[0], "elts", ())}
+        returned = self._names_returned(node.value) if targets else []
+        if returned != list(targets) and sorted(returned) == sorted(targets):
+            in_order = ast.Tuple([targets[name] for name in returned], ast.Store())
+            yield TELLING, ORDER, ast.Assign([in_order], node.value)
+
+    def _names_returned(self, call: ast.expr) -> list[str]:
+        """As the last line of the function that is called has them."""
+        try:
+            source = inspect.getsource(self.namespace[call.func.id])  # type: ignore[attr-defined]
+        except (AttributeError, KeyError, OSError, TypeError):
+            return []
+        return re.findall(r"\w+", source.rpartition("return ")[2].partition("#")[0])
+
+    def _of_Expr(self, node: ast.Expr) -> Iterator[Change]:
+        if is_remark(node):
+            return
+        yield 1.5, RESULT, ast.Return(node.value)
+        for name in self._variables(node):
+            yield 3, RESULT, ast.Assign([ast.Name(name, ast.Store())], node.value)
+
+    def _of_Break(self, node: ast.Break | ast.Continue) -> Iterator[Change]:
+        yield 1, PLACE, ast.Continue() if isinstance(node, ast.Break) else ast.Break()
+
+    _of_Continue = _of_Break
+
+    def _of_block(self, block: list[Any]) -> Iterator[tuple[float, str, int, list[Any]]]:
+        for place, statement in enumerate(block):
+            if is_remark(statement):
+                continue
+            before, after, line = block[:place], block[place + 1 :], statement.lineno
+            yield 2.5, "it may not belong there", line, [*before, *after]
+            if after:
+                yield 3, PLACE, line, [*before, after[0], statement, *after[1:]]
+            for field in ("body", "orelse") if isinstance(statement, BLOCKS) else ():
+                if not (inner := getattr(statement, field)):
+                    continue
+                shorter = _with(statement, **{field: inner[:-1] or [_passing(statement)]})
+                yield 2.2, PLACE, inner[-1].lineno, [*before, shorter, inner[-1], *after]
+                if after:
+                    longer = _with(statement, **{field: [*inner, after[0]]})
+                    yield 2.2, PLACE, after[0].lineno, [*before, longer, *after[1:]]
+                if len(inner) > 1:
+                    rest = _with(statement, **{field: inner[1:]})
+                    yield 3, PLACE, inner[0].lineno, [*before, inner[0], rest, *after]
+                for at, earlier in enumerate(before):
+                    opened = _with(statement, **{field: [earlier, *inner]})
+                    yield (
+                        3,
+                        PLACE,
+                        earlier.lineno,
+                        [*before[:at], *before[at + 1 :], opened, *after],
+                    )
+
+
+NO_VALUES = (ast.Constant, ast.Slice, ast.Starred, ast.Lambda, ast.JoinedStr, ast.Dict)
+BLOCKS = (ast.For, ast.While, ast.If)
+
+
+def _passing(like: ast.stmt) -> ast.stmt:
+    return ast.copy_location(ast.Pass(), like)
+
+
+def is_remark(node: ast.AST) -> bool:
+    """A docstring."""
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+# A copy of an answer and of its helpers, which can be edited and tried with no risk of a hang.
+
+ENDLESS = "endless"  # the kind of a Failure
+BENCH = "<edited "  # how the name of the copy's file begins
+
+SIDE_EFFECTS = {"plt", "open", "input", "display", "os", "shutil", "subprocess", "sleep", "Path"}
+SIDE_EFFECTS |= {"save", "savez", "savetxt", "savefig", "to_csv", "write", "write_text", "dump"}
+
+
+class _Stopped(BaseException):
+    pass
+
+
+@dataclass
+class Function:
+    name: str
+    tree: ast.FunctionDef
+    lines: list[str]
+    first_line: int  # in its cell or file
+
+
+def source_digest(source: str) -> str:
+    return hashlib.sha256("".join(source.split()).encode()).hexdigest()[:8]
+
+
+def parsed(source: str, first_line: int = 1) -> Function | None:
+    try:
+        tree = ast.parse(textwrap.dedent(source)).body[0]
+    except (SyntaxError, IndexError):
+        return None
+    if not isinstance(tree, ast.FunctionDef) or tree.decorator_list:
+        return None
+    for node in ast.walk(tree):
+        if isinstance(node, ast.ExceptHandler) and node.type is None:  # It would catch the stop.
+            node.type = ast.copy_location(ast.Name("Exception", ast.Load()), node)
+    return Function(tree.name, tree, source.split("\n"), first_line)
+
+
+def own_code(name: str, namespace: Mapping[str, Any], given: Mapping[str, str]) -> list[Function]:
+    """An answer, and the student's helpers that it calls.
+
+    `given` has a digest of each given function, and none for the other answers.
+    """
+    found = []
+    for key in [name, *sorted(names_used(name, namespace, given) - {name})]:
+        function = namespace.get(key)
+        if not inspect.isfunction(function) or function.__closure__:
+            continue
+        if function.__globals__ is not getattr(namespace[name], "__globals__", None):
+            continue
+        with contextlib.suppress(OSError, TypeError):  # It has no source.
+            source = inspect.getsource(function)
+            is_own = key == name or given.get(key) not in ("", source_digest(source))
+            copy = parsed(source, function.__code__.co_firstlineno)
+            if is_own and copy and copy.name == key:
+                found.append(copy)
+    return found if found and found[0].name == name else []
+
+
+@dataclass(frozen=True)
+class Reading:
+    """What can be told of an answer without running it."""
+
+    variables: Sequence[str] = ()  # of the notebook, that it reads
+    words: Sequence[str] = ()  # digests of those that it has in quotes
+    has_more_than_a_stub: bool = False
+
+
+def quoted_words(tree: ast.AST) -> set[str]:
+    values = (node.value for node in ast.walk(tree) if isinstance(node, ast.Constant))
+    return {source_digest(value) for value in values if isinstance(value, str)}
+
+
+def read_answer(name: str, namespace: Mapping[str, Any]) -> Reading:
+    variables = variables_read(namespace, name)
+    with contextlib.suppress(Exception):  # Code that cannot be read is judged by its results alone.
+        tree = own_code(name, namespace, {})[0].tree
+        stubs = [node.lineno for node in tree.body if isinstance(node, ast.Raise)]
+        has_more = bool(stubs) and stubs[0] < tree.body[-1].lineno
+        return Reading(variables, sorted(quoted_words(tree)), has_more)
+    return Reading(variables)
+
+
+class Workbench:
+    def __init__(
+        self, functions: Sequence[Function], namespace: Mapping[str, Any], rules: Rules
+    ) -> None:
+        self.functions = functions
+        self.namespace = dict(namespace)
+        self.rules = rules
+        self.steps = 0  # lines of the last call
+        self.visited: dict[tuple[str, int], int] = {}  # each line's last step in that call
+        self._most_steps = self._deadline = 0.0
+        for function in functions:
+            self._define(function)
+
+    @property
+    def is_harmless(self) -> bool:
+        """Whether changed forms of it may be run many times over."""
+        nodes = (node for function in self.functions for node in ast.walk(function.tree))
+        return SIDE_EFFECTS.isdisjoint(getattr(n, "id", getattr(n, "attr", "")) for n in nodes)
+
+    def _define(self, function: Function) -> None:
+        module = ast.Module([function.tree], [])
+        exec(compile(module, f"{BENCH}{function.name}", "exec"), self.namespace)
+
+    def edits(self, words: Sequence[str] = ()) -> Iterator[tuple[Function, Edit]]:
+        for function in self.functions:
+            for edit in Editor(function.tree, self.namespace, words).edits():
+                yield function, edit
+
+    @contextlib.contextmanager
+    def edited(self, function: Function, edit: Edit) -> Iterator[bool]:
+        """Tells whether the edit makes valid Python."""
+        before, is_valid = self.namespace[function.name], True
+        edit.swap()
+        try:
+            try:
+                self._define(function)
+            except Exception:
+                is_valid = False
+            yield is_valid
+        finally:
+            edit.swap()
+            self.namespace[function.name] = before
+
+    def _trace(self, frame: FrameType, event: str, argument: Any) -> Any:
+        if self.steps > self._most_steps or time.perf_counter() > self._deadline:
+            raise _Stopped
+        file = frame.f_code.co_filename
+        if not file.startswith(BENCH):
+            return None
+        if event == "line":
+            self.steps += 1
+            self.visited[file[len(BENCH) :], frame.f_lineno] = self.steps
+        return self._trace
+
+    def outcome(self, trial: Trial, seconds: float, most_steps: float = 1e9) -> Any:
+        self.steps, self.visited = 0, {}
+        self._most_steps, self._deadline = most_steps, time.perf_counter() + seconds
+        answer, other_trace = self.namespace[self.rules.name], sys.gettrace()
+
+        def traced(*inputs: Any) -> Any:
+            sys.settrace(self._trace)
+            try:
+                return answer(*inputs)
+            finally:
+                sys.settrace(other_trace)
+
+        try:
+            call = caller(self.namespace, self.rules, traced)
+            return attempt(call, trial, self.rules, self.namespace)
+        except _Stopped:
+            return Failure(ENDLESS, "It does not end.")
+        except Exception as error:  # A measure met something that it cannot measure.
+            return Failure(type(error).__name__, str(error))
+
+# Finds the line of a wrong answer to look at. It names one only on evidence.
+
+SECONDS = 0.7  # for the search; a slow exercise gets up to four times as much
+SLOW_CALL = 0.002  # seconds
+WHOLE = ""  # in the place of a part's name
+Spot = tuple[Function, int, str]  # a line, and the end of a sentence about it
+Faults = set[tuple[int, str]]  # the index of a trial, and a part of its result that is wrong
+
+
+@dataclass(frozen=True)
+class Finding:
+    number: int  # of the line, in its cell or file
+    line: str
+    text: str  # what is known of it
+
+
+def _words(value: Any) -> Iterator[str]:
+    if isinstance(value, str):
+        yield value
+    elif isinstance(value, dict):
+        yield from _words([*value, *value.values()])
+    elif isinstance(value, (list, tuple)):
+        for item in value[:20]:
+            yield from _words(item)
+
+
+def _listed(names: Sequence[str]) -> str:
+    return " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+
+
+def _names_in(node: ast.AST, context: type) -> set[str]:
+    names = (inner for inner in ast.walk(node) if isinstance(inner, ast.Name))
+    return {name.id for name in names if isinstance(name.ctx, context)}
+
+
+def _lines_behind(result: ast.expr, body: list[ast.stmt]) -> set[int]:
+    needed = _names_in(result, ast.Load)
+    lines = set() if isinstance(result, ast.Name) else {result.lineno}
+    for statement in reversed(body):
+        # Any but a plain assignment may change whatever it mentions.
+        is_plain = isinstance(statement, ast.Assign) and not any(
+            isinstance(node, ast.Subscript) for node in ast.walk(statement.targets[0])
+        )
+        if needed & _names_in(statement, ast.Store if is_plain else ast.expr_context):
+            lines.update(range(statement.lineno, (statement.end_lineno or 0) + 1))
+            needed |= _names_in(statement, ast.Load)
+    return lines
+
+
+class _Search:
+    def __init__(self, bench: Workbench, trials: Sequence[Trial], seconds: float) -> None:
+        self.bench = bench
+        self.trials = [trial for trial in trials if not trial.measure]
+        self.faults: Faults = set()
+        self.parts: list[str] = []
+        self._patience, self._most_steps = 1.0, 100_000.0  # for one call
+        self._observe(range(len(self.trials)))
+        if not self.faults:  # Metrics are slow, so they count only where nothing else fails.
+            self.trials = list(trials)
+            self._observe(range(len(self.trials)))
+        self._seconds = seconds
+
+    def _observe(self, indices: Sequence[int]) -> None:
+        """Runs the answer as it is. The quickest failure becomes the `first` trial of each edit."""
+        runs, self._costs, most_steps = [], {}, 0
+        self.suspects: set[tuple[str, int]] = set()
+        for index in indices:
+            began = time.perf_counter()
+            outcome = self.bench.outcome(self.trials[index], 1.0, 30_000 + 20 * most_steps)
+            self._costs[index] = time.perf_counter() - began
+            parts = wrong_parts(outcome, self.trials[index], self.bench.rules)
+            self.parts = self.parts if WHOLE in parts else list(parts)
+            if wrong := {(index, part) for part, is_wrong in parts.items() if is_wrong}:
+                self.faults |= wrong
+                self.suspects |= self.bench.visited.keys()
+                runs.append((self.bench.steps, index, outcome, self.bench.visited))
+            if getattr(outcome, "kind", "") == ENDLESS:
+                self._costs[index] = 0
+                break
+            most_steps = max(most_steps, self.bench.steps)
+        if runs:
+            _, self.first, self.outcome, self.visited = min(runs, key=lambda run: run[:2])
+            has_stopped_early = isinstance(self.outcome, Failure)
+            self._patience = 0.05 + 0.2 * has_stopped_early * bool(self.trials[self.first].measure)
+            self._patience += 4 * max(self._costs.values())
+            self._most_steps = 3000 + 5 * most_steps
+
+    def _faults_on(self, index: int) -> Faults:
+        outcome = self.bench.outcome(self.trials[index], self._patience, self._most_steps)
+        parts = wrong_parts(outcome, self.trials[index], self.bench.rules)
+        if parts.get(WHOLE) and self.parts:
+            parts = dict.fromkeys(self.parts, True)
+        return {(index, part) for part, is_wrong in parts.items() if is_wrong}
+
+    def _spread(self, faults: Faults) -> Faults:
+        """A result that is wrong as a whole is wrong in each part."""
+        whole = {(index, name) for index, part in faults if part == WHOLE for name in self.parts}
+        return whole | {fault for fault in faults if fault[1] != WHOLE or not self.parts}
+
+    def _candidates(self) -> list[tuple[Function, Edit]]:
+        words = list(_words([[trial.inputs, trial.expected] for trial in self.trials]))
+        words = [word for word in words if word not in self.trials[0].inputs]
+        raised = getattr(self.outcome, "number", 0)
+        likely = set().union(*self._lines_behind_wrong_parts().values())
+
+        def rank(candidate: tuple[Function, Edit]) -> tuple[float, int]:
+            function, edit = candidate
+            has_run = (function.name, edit.line) in self.suspects
+            is_cleared = bool(likely) and function.name == self.bench.rules.name
+            is_cleared &= edit.line not in likely
+            is_too_late = 0 < raised < edit.line and len(self.bench.functions) == 1
+            doubts = (not has_run) + 2 * is_cleared + is_too_late
+            return edit.cost + 1.5 * doubts - 0.7 * (edit.line == raised), edit.line
+
+        return sorted(self.bench.edits(words), key=rank)
+
+    def mend(
+        self, faults: Faults, first: int, until: float
+    ) -> tuple[Function, Edit, Faults] | None:
+        """The likeliest edit that leaves no fault, or else the one that leaves the fewest."""
+        best, on_first = None, {fault for fault in faults if fault[0] == first}
+        for function, edit in self._candidates():
+            if time.perf_counter() > (until if best else self._deadline):
+                break
+            with self.bench.edited(function, edit) as is_valid:
+                if not (is_valid and (left := self._faults_on(first)) < on_first):
+                    continue
+                for index in range(len(self.trials)):
+                    if index != first and left < faults:
+                        left |= self._faults_on(index)
+            if left < faults and (best is None or len(left) < len(best[2])):
+                best = function, edit, left
+            if not left:
+                break
+        return best
+
+    def by_editing(self) -> Spot | None:
+        began = time.perf_counter()
+        self._faults_on(self.first)  # The first call may have paid for imports.
+        seconds = self._seconds * min(max(1, (time.perf_counter() - began) / SLOW_CALL), 4)
+        self._deadline = began + seconds
+        faults = self._spread(self.faults)
+        best = self.mend(faults, self.first, began + 0.7 * seconds)
+        if best is None:
+            return None
+        function, edit, left = best
+        if not left:
+            return function, edit.line, f"is where {self._subject()} wrong: {edit.advice}."
+        with self.bench.edited(function, edit):
+            second = self.mend(left, min(left)[0], self._deadline)
+        # Another number may make up for a slip elsewhere, and so proves little by itself.
+        is_telling = edit.cost <= 3 and edit.advice != NUMBER
+        cured = {part for _, part in faults} - {part for _, part in left}
+        if (cured and is_telling) or (second and not second[2]):
+            return function, edit.line, f"has a slip, and is not the only place: {edit.advice}."
+        failing, still = ({index for index, _ in found} for found in (faults, left))
+        if is_telling and len(failing - still) >= max(3, 2 * len(still)):
+            return function, edit.line, f"is behind most of the failures: {edit.advice}."
+        return None
+
+    def _wrong_parts(self) -> list[str]:
+        wrong = {part for _, part in self._spread(self.faults)}
+        return [part for part in self.parts if part in wrong]
+
+    def _subject(self) -> str:
+        wrong = self._wrong_parts()
+        return f"{wrong[0]} goes" if len(wrong) == 1 < len(self.parts) else "it goes"
+
+    def what_is_right(self) -> str:
+        right = [part for part in self.parts if part not in self._wrong_parts()]
+        return f"{_listed(right)} {'is' if len(right) == 1 else 'are'} right. " if right else ""
+
+    def by_running(self) -> Spot | None:
+        """Where the answer stopped, if that was not with a result."""
+        if not self.visited:
+            return None
+        (name, last), _ = max(self.visited.items(), key=lambda item: item[1])
+        by_name = {function.name: function for function in self.bench.functions}
+        function, kind = by_name[name], getattr(self.outcome, "kind", "")
+        if kind == ENDLESS:
+            loops = [node for node in ast.walk(function.tree) if isinstance(node, ast.While)]
+            around = [
+                node.lineno for node in loops if node.lineno <= last <= (node.end_lineno or 0)
+            ]
+            return (function, around[0], "starts a loop that does not end.") if around else None
+        if number := getattr(self.outcome, "number", 0):
+            return by_name.get(self.outcome.place, function), number, "raises the error."
+        if self.outcome is None and self.trials[self.first].expected is not None:
+            answer = self.bench.functions[0]
+            own = {line: step for (key, line), step in self.visited.items() if key == answer.name}
+            last = max(own, key=own.__getitem__)
+            if answer.lines[last - 1].strip().startswith("return"):
+                return answer, last, "returns None on this example."
+            return answer, last, "is the last to run on this example, and no `return` follows."
+        return None
+
+    def _lines_behind_wrong_parts(self) -> dict[str, set[int]]:
+        """For each, the answer's lines on which it rests, and no right part does."""
+        *body, last = self.bench.functions[0].tree.body
+        value = getattr(last, "value", None)
+        results = dict(zip(self.parts, getattr(value, "elts", ()), strict=False))
+        if isinstance(value, ast.Dict):
+            results = {
+                ast.unparse(key): item
+                for key, item in zip(value.keys, value.values, strict=True)
+                if key
+            }
+        if not results or results.keys() != set(self.parts):
+            return {}
+        behind, wrong = (
+            {part: _lines_behind(item, body) for part, item in results.items()},
+            self._wrong_parts(),
+        )
+        cleared = set().union(*(lines for part, lines in behind.items() if part not in wrong))
+        return {part: behind[part] - cleared for part in wrong} if len(wrong) < len(behind) else {}
+
+    def by_elimination(self) -> Spot | None:
+        answer, *helpers = self.bench.functions
+        body = [statement for statement in answer.tree.body if not is_remark(statement)]
+        if helpers:
+            return None
+        if len(body) == 1 and body[0].lineno == body[0].end_lineno:
+            return answer, body[0].lineno, "is its only line."
+        for part, lines in self._lines_behind_wrong_parts().items():
+            if len(lines) == 1:
+                return answer, min(lines), f"is where {part} goes wrong."
+        return None
+
+
+def locate(
+    namespace: Mapping[str, Any],
+    rules: Rules,
+    trials: Sequence[Trial],
+    given: Mapping[str, str],
+    seconds: float = SECONDS,
+) -> Finding | None:
+    functions = own_code(rules.name, namespace, given) if rules.name in namespace else []
+    if not functions or rules.is_short_answer:
+        return None
+    home = namespace[rules.name].__globals__  # perhaps a file beside the notebook
+    search = _Search(Workbench(functions, {**namespace, **home}, rules), trials, seconds)
+    if not search.faults:
+        return None
+    found = search.by_editing() if search.bench.is_harmless else None
+    found = found or search.by_running() or search.by_elimination()
+    if found is None:
+        return None
+    function, line, text = found
+    number = function.first_line + line - 1
+    where = (
+        f"Line {number}" if function is functions[0] else f"Line {number}, in `{function.name}`,"
+    )
+    return Finding(
+        number, function.lines[line - 1].strip(), f"{search.what_is_right()}{where} {text}"
+    )
+
+# What the cells that a student has run say about an answer that is not as they last wrote it.
+
+STUB = "raise NotImplementedError"
+
+
+def _defined(source: str) -> list[str]:
+    return re.findall(r"^def[ \t]+(\w+)", source, re.MULTILINE) + re.findall(
+        r"^(\w+)[ \t]*=", source, re.MULTILINE
+    )
+
+
+def trouble_in_cell(name: str, namespace: Mapping[str, Any], is_written: bool) -> str | None:
+    """Why the last cell that was meant to define an answer has not done so, if it has not."""
+    for source in reversed(namespace.get("In", ())):
+        defined = _defined(source)
+        if name in defined:
+            return _trouble_with(name, source)
+        near = difflib.get_close_matches(name, defined, n=1, cutoff=0.8)
+        if near and not is_written and STUB not in source:
+            return f"Your cell defines `{near[0]}`. The name must be exactly `{name}`."
+    return None
+
+
+def _trouble_with(name: str, source: str) -> str | None:
+    try:
+        tree = ast.parse(source)
+    except SyntaxError as error:
+        line = (error.text or "").strip()
+        return f"Its cell does not run: line {error.lineno} has an error ({error.msg}).\n    {line}"
+    stubs = [node.lineno for node in tree.body if ast.unparse(node).startswith(STUB)]
+    below = "\n".join(source.split("\n")[stubs[0] :]) if stubs else ""
+    if name in _defined(below):
+        return f"Line {stubs[0]} of its cell still has `{STUB}()`, above your answer. Delete it."
+    return None
+
 # Judges an answer from its outcomes, and names its mistake.
 
 NOTEBOOK_VARIABLE = "A notebook variable in place of an argument"
@@ -695,6 +1639,35 @@ NOTEBOOK_VARIABLE_HINT = (
 )
 # Metrics match a mistake when they are this near to it, as a share of its distance from the target.
 NEAR = 0.3
+INNER_SIZES = "A matrix product needs as many columns on the left as rows on the right"
+SHAPE_ERRORS = {
+    r"matmul: .*size (\d+) is different from (\d+)": rf"{INNER_SIZES}, and has \2 and \1.",
+    r"shapes (\(.*?\)) and (\(.*?\)) not aligned": rf"{INNER_SIZES}, and has \1 and \2.",
+    r"matmul: .* does not have enough dimensions": "A side of a matrix product is a single number.",
+    r"broadcast together with shapes (\(.*?\)) (\(.*?\))": (
+        r"Arrays of shapes \1 and \2 cannot be paired entry by entry."
+    ),
+    r"broadcast input array from shape (\(.*?\)) into shape (\(.*?\))": (
+        r"An array of shape \1 does not fit into a place of shape \2."
+    ),
+    r"output operand with shape (\(.*?\)) doesn't match the broadcast shape (\(.*?\))": (
+        r"An array of shape \2 does not fit into a place of shape \1."
+    ),
+    r"reshape array of size (\d+) into shape (\(.*?\))": r"\1 entries cannot take the shape \2.",
+    r"axis (-?\d+) is out of bounds for array of dimension (\d+)": (
+        r"There is no axis \1 in an array of \2 dimensions. Axes count from 0."
+    ),
+    r"index (-?\d+) is out of bounds for axis (\d+) with size (\d+)": (
+        r"There is no index \1 on axis \2, which has \3 entries. Indices count from 0."
+    ),
+    r"too many indices for array: array is (\d+)-dimensional, but (\d+)": (
+        r"An array of \1 dimensions is given \2 indices."
+    ),
+    r"same number of dimensions|dimensions except for the concatenation axis": (
+        "The arrays to be joined have shapes that do not fit together."
+    ),
+    r"truth value of an array": "A whole array stands where one True or False is needed.",
+}
 
 
 @dataclass(frozen=True)
@@ -704,6 +1677,7 @@ class Mistake:
     name: str
     hint: str
     outcome: Callable[[int], Any]
+    unless: Sequence[str] = ()  # digests of quoted words, which code with this mistake lacks
 
 
 @dataclass(frozen=True)
@@ -713,11 +1687,21 @@ class Verdict:
     mistake: str = ""
     hint: str = ""
     example: dict[str, str] = field(default_factory=dict)  # such as "inputs", "yours", "expected"
+    line: str = ""  # of the student's code, to look at
+    finding: str = ""  # what is known of that line
+
+    def located(self, found: Finding | None) -> Verdict:
+        if found is None:
+            return self
+        example = {key: text for key, text in self.example.items() if text != found.line}
+        return replace(self, example=example, line=found.line, finding=found.text)
 
     def __str__(self) -> str:
         lines = []
         if self.mistake:
             lines += [f"Likely mistake: {self.mistake}.", f"Hint: {self.hint}"]
+        if self.line:
+            lines += [self.finding, f"    {self.line}"]
         lines.append(self.detail)
         for name, text in self.example.items():
             lines.append(f"{name}:\n    " + text.replace("\n", "\n    "))
@@ -826,26 +1810,39 @@ class Evidence:
         return show(value)
 
 
+def in_plain_words(failure: Failure) -> str:
+    for pattern, words in SHAPE_ERRORS.items():
+        if found := re.search(pattern, failure.text):
+            shapes = f" On that line {failure.shapes}." if failure.shapes else ""
+            return found.expand(words) + shapes
+    return failure.text
+
+
 def judge(
     outcome: Callable[[Trial], Any],
     trials: Sequence[Trial],
     rules: Rules,
     mistakes: Iterable[Mistake],
-    variables: Callable[[], list[str]],
+    look: Callable[[], Reading],
 ) -> Verdict:
-    """Tries an answer on the trials. `variables` gives those of the notebook that it reads."""
+    """Tries an answer on the trials. `look` tells what its code holds."""
     evidence = Evidence(trials, rules)
     evidence.gather(outcome)
     if not evidence.problems:
         return Verdict(Status.PASSED)
-    if evidence.is_unwritten():
+    reading = look()
+    if evidence.is_unwritten() and not reading.has_more_than_a_stub:
         return Verdict(Status.NOT_ATTEMPTED, "It still raises NotImplementedError.")
 
     index = evidence.smallest_failure()
     detail, example = evidence.problems[index], evidence.example(index)
-    if mistake := evidence.nearest(mistakes):
+    if isinstance(failure := evidence.outcomes[index], Failure):
+        detail = in_plain_words(failure)
+    words = set(reading.words)
+    possible = (item for item in mistakes if not (item.unless and words.issuperset(item.unless)))
+    if mistake := evidence.nearest(possible):
         return Verdict(Status.FAILED, detail, mistake.name, mistake.hint, example)
-    if names := variables():
+    if names := reading.variables:
         listed = ", ".join(f"`{name}`" for name in names)
         detail = f"It reads {listed} from the notebook. {detail}"
         return Verdict(Status.FAILED, detail, NOTEBOOK_VARIABLE, NOTEBOOK_VARIABLE_HINT, example)
@@ -873,39 +1870,50 @@ def stored_examples() -> dict[str, Any]:
     return json.loads(path.read_text(encoding="utf-8"))
 
 
+@contextlib.contextmanager
+def _time_limit(seconds: float) -> Iterator[None]:
+    """As if the student had pressed the stop button, which works on every system."""
+    timer = threading.Timer(seconds, _thread.interrupt_main)
+    began = time.monotonic()
+    timer.start()
+    try:
+        yield
+    except KeyboardInterrupt:
+        if time.monotonic() - began < seconds:
+            raise
+        raise TimeoutError from None
+    finally:
+        timer.cancel()
+
+
 def try_examples(examples: dict[str, Any], namespace: Mapping[str, Any]) -> Verdict:
     """Judges the notebook's answer on the stored examples of one exercise."""
-    rules = Rules(**examples["rules"])
-    trials = []
-    for fields in examples["trials"]:
-        trial = Trial(**{key: decode(item) for key, item in fields.items()})
+    rules, trials = Rules(**examples["rules"]), list(map(Trial.decoded, examples["trials"]))
+    for trial in trials:
         if trial.measure and trial.measure not in namespace:
             return Verdict(Status.FAILED, f"First run the cell that defines `{trial.measure}`.")
-        trials.append(trial)
     mistakes = []
-    for name, hint, outcomes in examples["mistakes"]:
-        mistakes.append(Mistake(name, hint, decode(outcomes).__getitem__))
-    call = caller(namespace, rules)
-    with quiet():
-        return judge(
-            lambda trial: attempt(call, trial, rules, namespace),
-            trials,
-            rules,
-            mistakes,
-            lambda: variables_read(namespace, rules.name),
-        )
+    for name, hint, outcomes, unless in examples["mistakes"]:
+        mistakes.append(Mistake(name, hint, decode(outcomes).__getitem__, unless))
+    call, seconds = caller(namespace, rules), examples["seconds"]
+    try:
+        with quiet(), _time_limit(seconds):
+            return judge(
+                lambda trial: attempt(call, trial, rules, namespace),
+                trials,
+                rules,
+                mistakes,
+                lambda: read_answer(rules.name, namespace),
+            )
+    except TimeoutError:
+        return Verdict(Status.FAILED, f"It ran for more than {seconds:g} seconds, and was stopped.")
 
 
-def _names_used(name: str, namespace: Mapping[str, Any]) -> set[str]:
-    """The notebook's names that a function reads, itself or through other functions."""
-    used, pending = {name}, [name]
-    while pending:
-        function = namespace.get(pending.pop())
-        if inspect.isfunction(function):
-            global_names, _ = names_read(function.__code__)
-            pending += global_names - used
-            used |= global_names
-    return used
+def _with_line(verdict: Verdict, examples: dict[str, Any], namespace: Mapping[str, Any]) -> Verdict:
+    rules, trials = Rules(**examples["rules"]), list(map(Trial.decoded, examples["trials"]))
+    with contextlib.suppress(Exception), quiet(), _time_limit(examples["seconds"]):
+        return verdict.located(locate(namespace, rules, trials, examples["given"]))
+    return verdict
 
 
 def check(name: str) -> None:
@@ -918,11 +1926,14 @@ def check(name: str) -> None:
         )
     namespace = inspect.currentframe().f_back.f_globals  # type: ignore[union-attr]
     verdict = try_examples(stored[name], namespace)
+    is_written = name in namespace and verdict.status is not Status.NOT_ATTEMPTED
+    if trouble := trouble_in_cell(name, namespace, is_written):
+        raise NotYet(f"✗ {name} is not as you last wrote it. {trouble}")
     if verdict.status is Status.PASSED:
         print(f"✓ {name} passes its self-check.")
         return
 
-    used = _names_used(name, namespace)
+    used = names_used(name, namespace, {})
     for earlier, examples in stored.items():
         if earlier == name:
             break
@@ -937,4 +1948,4 @@ def check(name: str) -> None:
             f"✗ {name} is not written yet. "
             "Replace the `raise NotImplementedError()` line, and run that cell."
         )
-    raise NotYet(f"✗ {name} is not right yet.\n{verdict}")
+    raise NotYet(f"✗ {name} is not right yet.\n{_with_line(verdict, stored[name], namespace)}")

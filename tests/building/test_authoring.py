@@ -46,8 +46,9 @@ def test_the_starter_is_the_guides_example_and_is_sound(course, capsys):
         r"```python\n(.*?)```", (ROOT / "docs/authoring.md").read_text(), re.DOTALL
     )[1]
     assert (course.source("ridge") / "checks.py").read_text() == example
-    assert show_verify(course, "ridge", 5, 1)
-    assert "mistakes named: 2, right variants accepted: 1, seeds: 5" in capsys.readouterr().out
+    assert show_verify(course, "ridge", 5, 100, 1)
+    shown = capsys.readouterr().out
+    assert re.search(r"named: 2, right variants accepted: 1, slips tried: \d\d, seeds: 5", shown)
     assert "image/png" in (course.solutions("ridge") / "ridge.ipynb").read_text()
 
 
@@ -162,5 +163,29 @@ def test_a_stray_copy_of_the_checks_or_solution_is_not_released(course, name):
 )
 def test_verify_catches(course, capsys, old, new, message):
     change(course, "checks.py", old, new)
-    assert not show_verify(course, "ridge", 2, 1)
+    assert not show_verify(course, "ridge", 2, 0, 1)
     assert message in capsys.readouterr().out
+
+
+WEAK = """
+from autograder.authoring import exercise
+
+@exercise(points=2)
+def shrink(rng):
+    yield dict(w=rng.uniform(1, 2, {size}), decay=0.25)
+"""
+
+
+def test_verify_finds_a_slip_that_passes_on_some_seeds(course, capsys):
+    """`[2:]` for `[1:]` shows only where there is a slope."""
+    (course.source("ridge") / "checks.py").write_text(WEAK.format(size="rng.integers(1, 3)"))
+    assert not show_verify(course, "ridge", 8, 200, 1)
+    assert re.search(
+        r"slip `new\[2:\] \*= 1 - decay` passes .*, but fails", capsys.readouterr().out
+    )
+
+
+def test_verify_shows_slips_that_always_pass(course, capsys):
+    (course.source("ridge") / "checks.py").write_text(WEAK.format(size=1))
+    assert show_verify(course, "ridge", 2, 200, 1)
+    assert re.search(r"shrink also passes with `.*`, `.*`, and \d+ more", capsys.readouterr().out)

@@ -8,4 +8,6 @@ from support import NAMES, make_course
 
 @pytest.mark.parametrize("name", NAMES)
 def test_the_checks_are_sound(tmp_path, capsys, name):
-    assert show_verify(make_course(tmp_path, name), name, seeds=2, jobs=1), capsys.readouterr().out
+    assert show_verify(make_course(tmp_path, name), name, seeds=2, slips=3, jobs=1), (
+        capsys.readouterr().out
+    )

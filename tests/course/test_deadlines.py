@@ -145,10 +145,9 @@ def test_the_penalty_follows_manual_marks_extensions_and_the_deadline(course):
 
 
 def test_canvas_says_only_late(course):
-    def collect(late):
-        collecting.collect(
-            course, NAME, zipped(course, {f"one{late}_40117_880231_perceptron.ipynb": RIGHT})
-        )
+    def collect(late, force=False):
+        files = {f"one{late}_40117_880231_perceptron.ipynb": RIGHT}
+        collecting.collect(course, NAME, zipped(course, files), force=force)
 
     collect("_LATE")
     grade(course)
@@ -158,7 +157,9 @@ def test_canvas_says_only_late(course):
     assert totals(course) == {"40117": None} and "not by how much" in marks(course)["40117"]["note"]
     collect("")
     assert totals(course) == {"40117": FULL}
-    collect("_LATE")
+    collect("_LATE")  # The first download again.
+    assert totals(course) == {"40117": FULL}
+    collect("_LATE", force=True)
     due(course, NAME, DUE)
     (course.submitted("40117", NAME) / "timestamp.txt").write_text(
         "2026-03-11 09:00 America/New_York"

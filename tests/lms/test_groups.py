@@ -101,7 +101,7 @@ def test_a_groups_work_never_replaces_a_members_own(course, capsys, order):
         show_collect(course, NAME, zipped(course, files), None)
     found = {student: files["perceptron.ipynb"] for student, files in work(course).items()}
     assert found == {"sample_01": b"own", "sample_02": b"shared"}
-    assert "their group's is only kept in .attempts (1): sample_01" in capsys.readouterr().out
+    assert "still counts; this is only in .attempts (1): sample_01" in capsys.readouterr().out
 
 
 def test_a_members_own_work_is_shared_only_when_asked_for(course):
@@ -137,3 +137,31 @@ def test_a_manual_mark_is_given_once_for_the_group(course):
     for student in ("sample_02", "sample_03"):
         mark_by_hand(course, student, manual_score=None)
     assert set(totals(course).values()) == {"10"}
+
+
+def test_a_groups_manual_mark_outlasts_the_member_on_whom_it_was_given(course):
+    enrol(course, ROSTER)
+    collect(course, {"sample_01_sample_02.ipynb": RIGHT})
+    grade(course)
+    mark_by_hand(course, "sample_01", manual_score=0.5)
+    collect(course, {"sample_01.ipynb": BLANK})
+    grade(course)
+    assert totals(course)["sample_02"] == "8.5"
+
+
+def test_a_worksheets_groups_are_remembered(course):
+    path = "Group 1_7_assignsubmission_file/perceptron.ipynb"
+    collect(course, {path: BLANK}, SHEET.format("Group 1"))
+    collect(course, {path: RIGHT})
+    grade(course)
+    assert totals(course) == {"one@example.org": "10", "two@example.org": "10"}
+    assert filled(course, SHEET.format("Group 1")).count(",10.00,10.00,") == 2
+
+
+def test_a_new_roster_moves_a_member_only_with_new_work(course):
+    enrol(course, ROSTER)
+    collect(course, {"Group 1.ipynb": "1", "Group 2.ipynb": "2"})
+    enrol(course, ROSTER.replace("40118,Group 1", "40118,Group 2"))
+    for files, expected in (({"Group 2.ipynb": "2"}, b"1"), ({"Group 2.ipynb": "new"}, b"new")):
+        collect(course, files)
+        assert work(course)["sample_02"]["perceptron.ipynb"] == expected

@@ -6,6 +6,7 @@ import io
 import pytest
 
 from autograder.lms.worksheet import wall_clock
+from autograder.operations.attempts import undo_collect
 from autograder.operations.due import due
 from support import configure, run
 from support.platforms import (
@@ -139,3 +140,20 @@ def test_several_students_get_an_extension_at_once(strict):
     assert "no student 'x'" in run(strict, "set16", *extend, "x", status=1)
     assert not due(strict, NAME).deadlines.register.extensions
     assert "Extensions (2)" in run(strict, "set16", *extend, "b")
+
+
+def test_undoing_a_worksheet_puts_back_the_times_and_leaves_the_work(strict):
+    collect(strict, FILES, worksheet(ENGLISH))
+    grade(strict)
+    before = marks(strict)
+    collect(strict, FILES, worksheet(ENGLISH).replace("Wednesday, 11", "Monday, 16"))
+    assert set(totals(strict).values()) == {"5"}
+    undo_collect(strict, NAME)
+    assert marks(strict) == before
+
+
+def test_a_worksheet_that_is_older_than_the_zip_gives_no_time(strict):
+    collect(strict, FILES, worksheet(ENGLISH))
+    collect(strict, dict.fromkeys(FILES, RIGHT + b" "), worksheet(ENGLISH))
+    grade(strict)
+    assert set(totals(strict).values()) == {""}

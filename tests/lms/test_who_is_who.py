@@ -225,3 +225,39 @@ def test_a_killed_moodle_collect_makes_no_second_class(course, writes):
     collect(course, files)
     enrol(course, "id,name\n" + "".join(f"s{n},Sample N{n}\n" for n in range(1, 5)))
     assert list(students(course)) == list(work(course)) == ["s1", "s2", "s3", "s4"]
+
+
+FROM_BRIGHTSPACE = "{}-2557369 - Sample One - Mar 9, 2026 407 PM - perceptron.ipynb".format
+
+
+def test_a_guess_never_replaces_work_that_came_another_way(course):
+    enrol(course, "id,name\ns1,Sample One\n")
+    collect(course, {"s1.ipynb": "own"})
+    assert collect(course, {FROM_BRIGHTSPACE(102): "other"}).strangers == ["sample-one-102"]
+    assert work(course)["s1"]["perceptron.ipynb"] == b"own"
+
+
+@pytest.mark.parametrize(
+    "file", ["one_401_9001_p.ipynb", "HW_a_attempt_2026-03-09-18-07-42_p.ipynb"]
+)
+def test_a_name_inside_a_students_folder_is_no_platforms(course, file):
+    enrol(course, "id,lms_user_id\na,401\nb,402\n")
+    collect(course, {f"b/{file}": "b's"})
+    assert list(work(course)) == ["b"]
+
+
+def test_brightspaces_number_is_not_taken_for_a_student_number(course):
+    collect(course, {FROM_BRIGHTSPACE(397063): RIGHT})
+    enrol(course, "OrgDefinedId,Name\n397063,Other Person\n500007,Sample One\n")
+    assert list(work(course)) == ["500007"]
+
+
+def test_a_corrected_roster_moves_work_but_a_new_email_does_not(course):
+    enrol(course, "id,lms_user_id\na,402\nb,401\n")
+    collect(course, {"a_401_9001_p.ipynb": "a", "b_402_9002_p.ipynb": "b"})
+    enrol(course, "id,lms_user_id,email\na,401,\nb,402,\nc,,one@example.org\n")
+    collect(course, {"Sample One_51207_assignsubmission_file/p.ipynb": "c"}, MOODLE)
+    enrol(course, "id,email\nc,new@example.org\n")
+    assert {key: files["p.ipynb"].decode() for key, files in work(course).items()} == dict(
+        a="a", b="b", c="c"
+    )

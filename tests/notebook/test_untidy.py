@@ -141,7 +141,7 @@ def test_an_error_in_an_answer_shows_its_line():
     result = graded(
         solved(predict="def predict(X, w, t):\n    score = X.T() @ w\n    return score >= t")
     )
-    assert marks(result)["predict"].verdict.example["failing line"] == "score = X.T() @ w"
+    assert marks(result)["predict"].verdict.line == "score = X.T() @ w"
 
 
 def test_warnings_turned_into_errors_cost_nothing():

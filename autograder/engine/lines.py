@@ -1,0 +1,93 @@
+"""Finds the line to look at in each wrong answer, once the marks are settled.
+
+It has a child of its own, so nothing that the search does can change a mark.
+"""
+
+import contextlib
+import dataclasses
+from dataclasses import dataclass, replace
+
+from autograder.assignment import checks
+from autograder.assignment.checks import Draw
+from autograder.compare.locating import SECONDS, Finding
+from autograder.compare.status import Status
+from autograder.disk import digest
+from autograder.engine.job import Job
+from autograder.engine.lending import Borrowed, Lender
+from autograder.engine.result import Mark
+from autograder.errors import GraderFault, OverLimit
+from autograder.notebook.code import text_digest
+from autograder.notebook.repair import Step
+from autograder.sandbox.kernel import Kernel
+from autograder.sandbox.protocol import Locate
+from autograder.sandbox.session import Died, Session, Setup
+
+FOR_A_KNOWN_SLIP = 0.15  # seconds. Its hint says much already.
+CELL_SECONDS, SEARCH_SECONDS, NOTEBOOK_SECONDS = 2, 8, 30  # at the very most
+MOST_REMEMBERED = 5000
+
+
+@dataclass(frozen=True)
+class Case:
+    """A failed exercise."""
+
+    draw: Draw
+    cells: list[Step]  # on which the answer rests
+    borrowed: Borrowed
+
+
+class _Finder:
+    def __init__(self, job: Job, kernel: Kernel, lender: Kernel) -> None:
+        self.job = job
+        self.checks = checks.load(job.assignment)
+        self.kernel = kernel
+        self.lender = Lender(self.checks, lender)
+        self.has_run: list[Step] = []
+
+    def find(self, case: Case, is_known_slip: bool) -> Finding | None:
+        """The self-check's cases come first, so that the page agrees with it."""
+        helpers = {
+            name: text for name, text in self.kernel.setup.files.items() if name.endswith(".py")
+        }
+        sources = [step.source for step in case.cells if step.is_students]
+        key = text_digest(case.draw.exercise.name, digest(helpers), *case.borrowed, *sources)
+        seconds = FOR_A_KNOWN_SLIP if is_known_slip else SECONDS
+        if key in self.job.findings:
+            return self.job.findings[key]
+        for step in case.cells:
+            if step not in self.has_run:
+                self.has_run.append(step)
+                self.kernel.run(step.runnable, CELL_SECONDS)
+        found = self._search(case, seconds)
+        if len(self.job.findings) < MOST_REMEMBERED:
+            self.job.findings[key] = found
+        return found
+
+    def _search(self, case: Case, seconds: float) -> Finding | None:
+        exercise = case.draw.exercise
+        trials = [*self.checks.visible(exercise).trials]
+        trials += [trial for trial in case.draw.trials if not trial.measure]
+        rules, encoded = dataclasses.asdict(exercise.rules), [trial.encoded() for trial in trials]
+
+        def search(session: Session) -> Finding | None:
+            loan = self.lender.loan(session, case.borrowed, with_habits=False)
+            request = Locate(rules, encoded, self.checks.given, seconds, loan.parameters)
+            return session.locate(request, loan)
+
+        return self.kernel.within(SEARCH_SECONDS, search, retry=False)
+
+
+def with_lines(job: Job, setup: Setup, marks: list[Mark], cases: dict[str, Case]) -> list[Mark]:
+    setup = replace(setup, limits=replace(setup.limits, notebook_seconds=NOTEBOOK_SECONDS))
+    located = []
+    with Kernel(setup) as kernel, Kernel(job.setup({})) as lender:
+        finder = _Finder(job, kernel, lender)
+        for mark in marks:
+            case, verdict = cases.get(mark.grade_id), mark.verdict
+            is_function = case and not case.draw.exercise.rules.is_short_answer
+            if case and is_function and verdict.status is Status.FAILED and not mark.hold:
+                with contextlib.suppress(Died, OverLimit, GraderFault):
+                    found = finder.find(case, bool(verdict.mistake))
+                    mark = replace(mark, verdict=verdict.located(found))
+            located.append(mark)
+    return located

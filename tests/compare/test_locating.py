@@ -1,0 +1,137 @@
+"""A wrong answer is shown its own line, with no mistake listed for it."""
+
+import csv
+
+import pytest
+
+from autograder.assignment import checks
+from autograder.engine import lines
+from autograder.operations.export import export
+from autograder.sandbox.session import Died
+from support import (
+    assignment,
+    grade_class,
+    graded,
+    insert,
+    losses,
+    make_course,
+    marks,
+    page_of,
+    solved,
+    submit,
+)
+
+GLM = "nnet-vs-glm"
+
+
+@pytest.fixture(autouse=True)
+def time_enough_on_a_busy_machine(monkeypatch):
+    monkeypatch.setattr(lines, "SECONDS", 3)
+    monkeypatch.setattr(lines, "FOR_A_KNOWN_SLIP", 3)
+
+
+def slipped(name, exercise, edit):
+    loaded = checks.load(assignment(name))
+    source = loaded.answer_cell(loaded.exercises[exercise]).solution
+    for old, new in edit.items():
+        assert old in source
+        source = source.replace(old, new)
+    return solved(name, **{exercise: source})
+
+
+def verdict_on(name, exercise, edit):
+    result = graded(slipped(name, exercise, edit), name)
+    assert losses(result) == {exercise: "lost"}
+    return marks(result)[exercise].verdict
+
+
+@pytest.mark.parametrize(
+    "name, exercise, old, new, finding",
+    [
+        ("backprop", "gradients", "X.T @ dZ1", "X.T @ dA1", "db1, dW2 and db2 are right. Line"),
+        ("backprop", "gradients", "Z1, A1, A2 =", "A1, Z1, A2 =", "order"),
+        ("backprop", "gradients", "A1.T @ dZ2", "Z1.T @ dZ2", "which variable"),
+        ("backprop", "gradients", "output_error(A2, y)", "output_error(y, A2)", "order"),
+        ("backprop", "gradients", "relu_gate(dA1, Z1)", "relu_gate(Z1, dA1)", "order"),
+        ("backprop", "output_error", "(A2 - y)", "A2 - y", "brackets"),
+        ("perceptron", "train", "wrong += 1", "wrong = 1", "arithmetic"),
+        ("perceptron", "update", "eta * (y", "eta + (y", "arithmetic"),
+        (GLM, "compare", "(p_nnet > 0.5)", "(p_glm > 0.5)", "'nnet_accuracy' goes wrong"),
+    ],
+)
+def test_the_very_line_is_shown_and_its_mend_is_not(name, exercise, old, new, finding):
+    verdict = verdict_on(name, exercise, {old: new})
+    assert new in verdict.line
+    assert finding in verdict.finding
+    assert old not in str(verdict)
+
+
+def test_a_slip_in_a_helper_is_found_there():
+    helper = "def score(row, w):\n    return sum(row + w)"
+    answer = "def predict(X, w, t):\n    return [score(row, w) >= t for row in X]"
+    result = graded(insert(solved(predict=answer), "predict-answer", helper))
+    verdict = marks(result)["predict"].verdict
+    assert verdict.line == "return sum(row + w)"
+    assert "Line 2, in `score`," in verdict.finding
+
+
+def test_no_line_is_guessed():
+    answer = "def predict(X, w, t):\n    rows = len(X)\n    ones = [1] * rows\n    return ones"
+    assert marks(graded(solved(predict=answer)))["predict"].verdict.line == ""
+
+
+def test_a_search_that_dies_changes_no_mark(monkeypatch):
+    def die(*arguments):
+        raise Died
+
+    monkeypatch.setattr(lines._Finder, "find", die)
+    assert verdict_on("perceptron", "train", {"wrong += 1": "wrong += 3"}).line == ""
+
+
+@pytest.mark.parametrize(
+    "name, exercise, edit, mistake",
+    [
+        (
+            "backprop",
+            "output_error",
+            {"(A2 - y) / len(y)": "y - A2"},
+            "Sign flipped; Not divided by n",
+        ),
+        (GLM, "fit_glm", {"**no_penalty": "C=1e-9"}, "C is zero, or tiny"),
+        (GLM, "fit_nnet", {"2 * decay": "4 * decay"}, ""),
+        (GLM, "fit_nnet", {"(size,)": "(size, 1)"}, ""),
+        (GLM, "fit_nnet", {"intercepts_[0]": "intercepts_[1]"}, ""),
+    ],
+)
+def test_a_name_is_true_to_the_code(name, exercise, edit, mistake):
+    assert verdict_on(name, exercise, edit).mistake == mistake
+
+
+def test_a_missing_colon_and_a_misspelt_name_are_not_alike():
+    answers = ["def predict(X, w, t)\n    return X @ w >= t", "def predcit(X, w, t):\n    return 1"]
+    one, other = (marks(graded(solved(predict=answer)))["predict"] for answer in answers)
+    assert one.behaviour != other.behaviour
+
+
+def test_the_line_reaches_the_page_the_report_and_the_details(tmp_path):
+    course, path = make_course(tmp_path, "perceptron"), tmp_path / "details.csv"
+    edit = {"wrong += 1": "wrong += 3  # <b>"}
+    for student in ("sample-01", "sample-02"):
+        submit(course, student, "perceptron", slipped("perceptron", "train", edit))
+    grade_class(course)
+    submit(course, "sample-02", "perceptron", solved())
+    assert "&lt;b&gt;" in page_of(course, "sample-01").partition('<pre class="line">')[2][:400]
+    assert "wrong += 3  # &lt;b&gt;" in course.report("perceptron").read_text()
+
+    export(course, "perceptron", path, details=True)
+    with path.open(newline="", encoding="utf-8") as file:
+        rows = {(row["student_id"], row["exercise"]): row for row in csv.DictReader(file)}
+    assert list(rows["sample-01", "train"].values())[2:7] == [
+        "3",
+        "0",
+        "failed",
+        "",
+        *edit.values(),
+    ]
+    assert list(rows["sample-01", "update"].values())[2:] == ["2", "2", "passed", "", "", ""]
+    assert list(rows["sample-02", "train"].values())[3:7] == ["", "not graded yet", "", ""]
