@@ -26,6 +26,7 @@ BRACKETS = "check its brackets"
 MISSING = "something is missing from it"
 SURPLUS = "it has something too many"
 PLACE = "check its place and indentation"
+UNWANTED = "it may not belong there"
 RESULT = "check what becomes of its result"
 
 FAMILIES = """
@@ -271,6 +272,9 @@ class Editor:
             yield 2.5, BRACKETS, _with(inner, left=_with(node, right=inner.left))
         if isinstance(inner := node.left, ast.BinOp):
             yield 2.5, BRACKETS, _with(inner, right=_with(node, left=inner.right))
+        if isinstance(call := node.left, ast.Call) and call.args:
+            inside = _with(node, left=call.args[-1])
+            yield 2.5, BRACKETS, _with(call, args=[*call.args[:-1], inside])
         if isinstance(node.op, (ast.BitAnd, ast.BitOr)):
             yield from ((1, COMPARISON, _with(node, op=op())) for op in (ast.BitAnd, ast.BitOr))
 
@@ -304,6 +308,8 @@ class Editor:
         elif isinstance(node.ctx, ast.Load):
             yield 1, SHAPES if node.attr == "T" else SURPLUS, node.value
             yield 3, BRACKETS, _form("x()", x=node)
+            if node.attr == "size":
+                yield 2.5, SHAPES, _form("len(x)", x=node.value)
         yield from ((1.2, FUNCTION, _with(node, attr=name)) for name in names)
 
     def _of_Subscript(self, node: ast.Subscript) -> Iterator[Change]:
@@ -331,6 +337,11 @@ class Editor:
         if isinstance(node.func, ast.Attribute) and not self._is_global(node.func.value):
             yield 2.5, SURPLUS, node.func.value
             yield 3, BRACKETS, node.func
+        if node.args and isinstance(last := node.args[-1], ast.BinOp):
+            shorter = _with(node, args=[*node.args[:-1], last.left])
+            yield 2.5, BRACKETS, _with(last, left=shorter)
+        if getattr(node.func, "id", "") == "len" and node.args:
+            yield 2.5, SHAPES, _form("x.size", x=node.args[0])
         if len(node.args) == 1:
             yield 4, BRACKETS, _form("x[y]", x=node.func, y=node.args[0])
         for place in range(len(node.args)):
@@ -390,9 +401,12 @@ class Editor:
             if is_remark(statement):
                 continue
             before, after, line = block[:place], block[place + 1 :], statement.lineno
-            yield 2.5, "it may not belong there", line, [*before, *after]
+            yield 2.5, UNWANTED, line, [*before, *after]
             if after:
                 yield 3, PLACE, line, [*before, after[0], statement, *after[1:]]
+            if isinstance(statement, ast.If) and after and isinstance(after[0], ast.If):
+                chained = _with(statement, orelse=statement.orelse or [after[0]])
+                yield 2, "check when it is reached", after[0].lineno, [*before, chained, *after[1:]]
             for field in ("body", "orelse") if isinstance(statement, BLOCKS) else ():
                 if not (inner := getattr(statement, field)):
                     continue

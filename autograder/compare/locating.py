@@ -3,19 +3,30 @@
 from __future__ import annotations
 
 import ast
+import itertools
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from autograder.compare.comparing import Rules, Trial, wrong_parts
-from autograder.compare.edits import NUMBER, Edit, is_remark
-from autograder.compare.values import Failure
+from autograder.compare.comparing import Rules, Trial, distance, wrong_parts
+from autograder.compare.edits import (
+    NUMBER,
+    PLACE,
+    RESULT,
+    SURPLUS,
+    UNWANTED,
+    VARIABLE,
+    Edit,
+    is_remark,
+)
+from autograder.compare.values import Failure, decode
 from autograder.compare.workbench import ENDLESS, Function, Workbench, own_code
 
-SECONDS = 0.7  # for the search; a slow exercise gets up to four times as much
+SECONDS = 0.6  # for the search; a slow exercise gets up to four times as much
 SLOW_CALL = 0.002  # seconds
 WHOLE = ""  # in the place of a part's name
+NOT_ALONE = "has a slip, and is not the only place"
 Spot = tuple[Function, int, str]  # a line, and the end of a sentence about it
 Faults = set[tuple[int, str]]  # the index of a trial, and a part of its result that is wrong
 
@@ -25,6 +36,19 @@ class Finding:
     number: int  # of the line, in its cell or file
     line: str
     text: str  # what is known of it
+
+
+@dataclass(frozen=True)
+class Listed:
+    """What the author's list of mistakes tells of an answer."""
+
+    is_named: bool = False  # Its hint says much already, so only likely edits are tried.
+    outcomes: Sequence[Sequence[Any]] = ()  # of each mistake, on the first so many trials
+
+    @classmethod
+    def of(cls, is_named: bool, stored: Sequence[Sequence[Any]]) -> Listed:
+        """From the self-check's mistakes."""
+        return cls(is_named, [] if is_named else [decode(item[2]) for item in stored])
 
 
 def _words(value: Any) -> Iterator[str]:
@@ -61,8 +85,10 @@ def _lines_behind(result: ast.expr, body: list[ast.stmt]) -> set[int]:
 
 
 class _Search:
-    def __init__(self, bench: Workbench, trials: Sequence[Trial], seconds: float) -> None:
-        self.bench = bench
+    def __init__(self, bench: Workbench, trials: Sequence[Trial], listed: Listed) -> None:
+        self.bench, self.listed = bench, listed
+        self._places = {id(trial): index for index, trial in enumerate(trials)}
+        self._misses: list[tuple[Function, Edit, Any]] = []  # with the outcome on the first trial
         self.trials = [trial for trial in trials if not trial.measure]
         self.faults: Faults = set()
         self.parts: list[str] = []
@@ -71,7 +97,6 @@ class _Search:
         if not self.faults:  # Metrics are slow, so they count only where nothing else fails.
             self.trials = list(trials)
             self._observe(range(len(self.trials)))
-        self._seconds = seconds
 
     def _observe(self, indices: Sequence[int]) -> None:
         """Runs the answer as it is. The quickest failure becomes the `first` trial of each edit."""
@@ -99,8 +124,8 @@ class _Search:
             self._most_steps = 3000 + 5 * most_steps
 
     def _faults_on(self, index: int) -> Faults:
-        outcome = self.bench.outcome(self.trials[index], self._patience, self._most_steps)
-        parts = wrong_parts(outcome, self.trials[index], self.bench.rules)
+        self._last = self.bench.outcome(self.trials[index], self._patience, self._most_steps)
+        parts = wrong_parts(self._last, self.trials[index], self.bench.rules)
         if parts.get(WHOLE) and self.parts:
             parts = dict.fromkeys(self.parts, True)
         return {(index, part) for part, is_wrong in parts.items() if is_wrong}
@@ -125,7 +150,10 @@ class _Search:
             doubts = (not has_run) + 2 * is_cleared + is_too_late
             return edit.cost + 1.5 * doubts - 0.7 * (edit.line == raised), edit.line
 
-        return sorted(self.bench.edits(words), key=rank)
+        edits = self.bench.edits(words)
+        return sorted(
+            (item for item in edits if item[1].cost <= 3 or not self.listed.is_named), key=rank
+        )
 
     def mend(
         self, faults: Faults, first: int, until: float
@@ -136,7 +164,12 @@ class _Search:
             if time.perf_counter() > (until if best else self._deadline):
                 break
             with self.bench.edited(function, edit) as is_valid:
-                if not (is_valid and (left := self._faults_on(first)) < on_first):
+                if not is_valid:
+                    continue
+                left = self._faults_on(first)
+                if faults is self._all_faults and not isinstance(self._last, Failure):
+                    self._misses.append((function, edit, self._last))
+                if not left < on_first:
                     continue
                 for index in range(len(self.trials)):
                     if index != first and left < faults:
@@ -147,28 +180,50 @@ class _Search:
                 break
         return best
 
-    def by_editing(self) -> Spot | None:
+    def by_editing(self, seconds: float) -> Spot | None:
         began = time.perf_counter()
         self._faults_on(self.first)  # The first call may have paid for imports.
-        seconds = self._seconds * min(max(1, (time.perf_counter() - began) / SLOW_CALL), 4)
+        seconds = seconds * min(max(1, (time.perf_counter() - began) / SLOW_CALL), 4)
         self._deadline = began + seconds
-        faults = self._spread(self.faults)
+        faults = self._all_faults = self._spread(self.faults)
         best = self.mend(faults, self.first, began + 0.7 * seconds)
         if best is None:
             return None
         function, edit, left = best
         if not left:
             return function, edit.line, f"is where {self._subject()} wrong: {edit.advice}."
+        if self.listed.is_named or self.outcome is None:  # Either says more than half a mend.
+            return None
         with self.bench.edited(function, edit):
             second = self.mend(left, min(left)[0], self._deadline)
         # Another number may make up for a slip elsewhere, and so proves little by itself.
         is_telling = edit.cost <= 3 and edit.advice != NUMBER
         cured = {part for _, part in faults} - {part for _, part in left}
         if (cured and is_telling) or (second and not second[2]):
-            return function, edit.line, f"has a slip, and is not the only place: {edit.advice}."
+            return function, edit.line, f"{NOT_ALONE}: {edit.advice}."
         failing, still = ({index for index, _ in found} for found in (faults, left))
         if is_telling and len(failing - still) >= max(3, 2 * len(still)):
             return function, edit.line, f"is behind most of the failures: {edit.advice}."
+        return None
+
+    def _is_like(self, outcome: Any, trial: Trial, mistake: Sequence[Any]) -> bool:
+        theirs = mistake[self._places[id(trial)]]
+        return distance(outcome, theirs, trial, self.bench.rules, both_sides=True) <= 1
+
+    def by_what_is_left(self, seconds: float) -> Spot | None:
+        """An edit that leaves just a listed mistake. One that drops code may only hide a slip."""
+        first, until = self.trials[self.first], time.perf_counter() + seconds
+        mistakes = [item for item in self.listed.outcomes if len(item) > self._places[id(first)]]
+        for function, edit, outcome in self._misses if not first.measure else ():
+            drops_code = edit.advice in (SURPLUS, UNWANTED, PLACE, RESULT, VARIABLE)
+            if time.perf_counter() > until or (drops_code and edit.cost > 0.5):
+                continue
+            for mistake in (item for item in mistakes if self._is_like(outcome, first, item)):
+                trials = [item for item in self.trials if self._places[id(item)] < len(mistake)]
+                with self.bench.edited(function, edit):
+                    outcomes = (self.bench.outcome(trial, self._patience) for trial in trials)
+                    if all(map(self._is_like, outcomes, trials, itertools.repeat(mistake))):
+                        return function, edit.line, f"{NOT_ALONE}: {edit.advice}."
         return None
 
     def _wrong_parts(self) -> list[str]:
@@ -201,7 +256,8 @@ class _Search:
         if self.outcome is None and self.trials[self.first].expected is not None:
             answer = self.bench.functions[0]
             own = {line: step for (key, line), step in self.visited.items() if key == answer.name}
-            last = max(own, key=own.__getitem__)
+            # A `with` is visited again on the way out.
+            last = max(own, key=lambda line: own[line] * ("with " not in answer.lines[line - 1]))
             if answer.lines[last - 1].strip().startswith("return"):
                 return answer, last, "returns None on this example."
             return answer, last, "is the last to run on this example, and no `return` follows."
@@ -245,16 +301,18 @@ def locate(
     rules: Rules,
     trials: Sequence[Trial],
     given: Mapping[str, str],
-    seconds: float = SECONDS,
+    listed: Listed,
+    seconds: float,
 ) -> Finding | None:
     functions = own_code(rules.name, namespace, given) if rules.name in namespace else []
     if not functions or rules.is_short_answer:
         return None
     home = namespace[rules.name].__globals__  # perhaps a file beside the notebook
-    search = _Search(Workbench(functions, {**namespace, **home}, rules), trials, seconds)
+    search = _Search(Workbench(functions, {**namespace, **home}, rules), trials, listed)
     if not search.faults:
         return None
-    found = search.by_editing() if search.bench.is_harmless else None
+    found = search.by_editing(seconds) if search.bench.is_harmless else None
+    found = found or search.by_what_is_left(seconds / 4)
     found = found or search.by_running() or search.by_elimination()
     if found is None:
         return None

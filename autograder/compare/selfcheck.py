@@ -16,7 +16,7 @@ from autograder.compare.calling import attempt, caller, names_used, quiet
 from autograder.compare.comparing import Rules, Trial
 from autograder.compare.diagnosis import Mistake, Verdict, judge
 from autograder.compare.history import trouble_in_cell
-from autograder.compare.locating import locate
+from autograder.compare.locating import SECONDS, Listed, locate
 from autograder.compare.status import Status
 from autograder.compare.values import decode
 from autograder.compare.workbench import read_answer
@@ -83,7 +83,8 @@ def try_examples(examples: dict[str, Any], namespace: Mapping[str, Any]) -> Verd
 def _with_line(verdict: Verdict, examples: dict[str, Any], namespace: Mapping[str, Any]) -> Verdict:
     rules, trials = Rules(**examples["rules"]), list(map(Trial.decoded, examples["trials"]))
     with contextlib.suppress(Exception), quiet(), _time_limit(examples["seconds"]):
-        return verdict.located(locate(namespace, rules, trials, examples["given"]))
+        listed = Listed.of(bool(verdict.mistake), examples["mistakes"])
+        return verdict.located(locate(namespace, rules, trials, examples["given"], listed, SECONDS))
     return verdict
 
 

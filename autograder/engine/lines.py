@@ -5,11 +5,13 @@ It has a child of its own, so nothing that the search does can change a mark.
 
 import contextlib
 import dataclasses
+import json
 from dataclasses import dataclass, replace
 
 from autograder.assignment import checks
 from autograder.assignment.checks import Draw
 from autograder.compare.locating import SECONDS, Finding
+from autograder.compare.selfcheck import EXAMPLES_FILE
 from autograder.compare.status import Status
 from autograder.disk import digest
 from autograder.engine.job import Job
@@ -51,27 +53,32 @@ class _Finder:
         }
         sources = [step.source for step in case.cells if step.is_students]
         key = text_digest(case.draw.exercise.name, digest(helpers), *case.borrowed, *sources)
-        seconds = FOR_A_KNOWN_SLIP if is_known_slip else SECONDS
         if key in self.job.findings:
             return self.job.findings[key]
         for step in case.cells:
             if step not in self.has_run:
                 self.has_run.append(step)
                 self.kernel.run(step.runnable, CELL_SECONDS)
-        found = self._search(case, seconds)
+        found = self._search(case, is_known_slip)
         if len(self.job.findings) < MOST_REMEMBERED:
             self.job.findings[key] = found
         return found
 
-    def _search(self, case: Case, seconds: float) -> Finding | None:
+    def _search(self, case: Case, is_named: bool) -> Finding | None:
         exercise = case.draw.exercise
         trials = [*self.checks.visible(exercise).trials]
         trials += [trial for trial in case.draw.trials if not trial.measure]
         rules, encoded = dataclasses.asdict(exercise.rules), [trial.encoded() for trial in trials]
+        seconds, mistakes = FOR_A_KNOWN_SLIP, []
+        if not is_named:
+            stored = json.loads(self.job.assignment.files[EXAMPLES_FILE])
+            seconds, mistakes = SECONDS, stored[exercise.name]["mistakes"]
 
         def search(session: Session) -> Finding | None:
             loan = self.lender.loan(session, case.borrowed, with_habits=False)
-            request = Locate(rules, encoded, self.checks.given, seconds, loan.parameters)
+            request = Locate(
+                rules, encoded, self.checks.given, is_named, mistakes, seconds, loan.parameters
+            )
             return session.locate(request, loan)
 
         return self.kernel.within(SEARCH_SECONDS, search, retry=False)

@@ -21,7 +21,7 @@ import numpy as np
 from autograder.compare import selfcheck
 from autograder.compare.calling import evaluate, quiet, tolerant
 from autograder.compare.comparing import Rules, Trial
-from autograder.compare.locating import locate
+from autograder.compare.locating import Listed, locate
 from autograder.compare.values import Failure, decode, encode
 from autograder.compare.workbench import read_answer
 from autograder.limits import MB, Limits
@@ -153,9 +153,11 @@ class _Child:
 
     def locate(self, request: Locate) -> Reply:
         rules, trials = Rules(**request.rules), list(map(Trial.decoded, request.trials))
-        self.lent = {}
+        self.lent, listed = {}, Listed.of(request.is_named, request.mistakes)
         with self.loans.borrowing(rules.name, request.borrow), quiet():
-            found = locate(self.shell.user_ns, rules, trials, request.given, request.seconds)
+            found = locate(
+                self.shell.user_ns, rules, trials, request.given, listed, request.seconds
+            )
         return Reply(finding=found)
 
     def call(self, request: CallAnswer) -> Reply:

@@ -59,6 +59,8 @@ class Locate:
     rules: dict[str, Any]
     trials: list[dict[str, Any]]  # encoded
     given: dict[str, str]
+    is_named: bool
+    mistakes: list[Any]  # as the self-check has them
     seconds: float
     borrow: dict[str, list[str]]
 

@@ -783,6 +783,7 @@ BRACKETS = "check its brackets"
 MISSING = "something is missing from it"
 SURPLUS = "it has something too many"
 PLACE = "check its place and indentation"
+UNWANTED = "it may not belong there"
 RESULT = "check what becomes of its result"
 
 FAMILIES = """
@@ -1028,6 +1029,9 @@ class Editor:
             yield 2.5, BRACKETS, _with(inner, left=_with(node, right=inner.left))
         if isinstance(inner := node.left, ast.BinOp):
             yield 2.5, BRACKETS, _with(inner, right=_with(node, left=inner.right))
+        if isinstance(call := node.left, ast.Call) and call.args:
+            inside = _with(node, left=call.args[-1])
+            yield 2.5, BRACKETS, _with(call, args=[*call.args[:-1], inside])
         if isinstance(node.op, (ast.BitAnd, ast.BitOr)):
             yield from ((1, COMPARISON, _with(node, op=op())) for op in (ast.BitAnd, ast.BitOr))
 
@@ -1061,6 +1065,8 @@ class Editor:
         elif isinstance(node.ctx, ast.Load):
             yield 1, SHAPES if node.attr == "T" else SURPLUS, node.value
             yield 3, BRACKETS, _form("x()", x=node)
+            if node.attr == "size":
+                yield 2.5, SHAPES, _form("len(x)", x=node.value)
         yield from ((1.2, FUNCTION, _with(node, attr=name)) for name in names)
 
     def _of_Subscript(self, node: ast.Subscript) -> Iterator[Change]:
@@ -1088,6 +1094,11 @@ class Editor:
         if isinstance(node.func, ast.Attribute) and not self._is_global(node.func.value):
             yield 2.5, SURPLUS, node.func.value
             yield 3, BRACKETS, node.func
+        if node.args and isinstance(last := node.args[-1], ast.BinOp):
+            shorter = _with(node, args=[*node.args[:-1], last.left])
+            yield 2.5, BRACKETS, _with(last, left=shorter)
+        if getattr(node.func, "id", "") == "len" and node.args:
+            yield 2.5, SHAPES, _form("x.size", x=node.args[0])
         if len(node.args) == 1:
             yield 4, BRACKETS, _form("x[y]", x=node.func, y=node.args[0])
         for place in range(len(node.args)):
@@ -1147,9 +1158,12 @@ class Editor:
             if is_remark(statement):
                 continue
             before, after, line = block[:place], block[place + 1 :], statement.lineno
-            yield 2.5, "it may not belong there", line, [*before, *after]
+            yield 2.5, UNWANTED, line, [*before, *after]
             if after:
                 yield 3, PLACE, line, [*before, after[0], statement, *after[1:]]
+            if isinstance(statement, ast.If) and after and isinstance(after[0], ast.If):
+                chained = _with(statement, orelse=statement.orelse or [after[0]])
+                yield 2, "check when it is reached", after[0].lineno, [*before, chained, *after[1:]]
             for field in ("body", "orelse") if isinstance(statement, BLOCKS) else ():
                 if not (inner := getattr(statement, field)):
                     continue
@@ -1342,9 +1356,10 @@ class Workbench:
 
 # Finds the line of a wrong answer to look at. It names one only on evidence.
 
-SECONDS = 0.7  # for the search; a slow exercise gets up to four times as much
+SECONDS = 0.6  # for the search; a slow exercise gets up to four times as much
 SLOW_CALL = 0.002  # seconds
 WHOLE = ""  # in the place of a part's name
+NOT_ALONE = "has a slip, and is not the only place"
 Spot = tuple[Function, int, str]  # a line, and the end of a sentence about it
 Faults = set[tuple[int, str]]  # the index of a trial, and a part of its result that is wrong
 
@@ -1354,6 +1369,19 @@ class Finding:
     number: int  # of the line, in its cell or file
     line: str
     text: str  # what is known of it
+
+
+@dataclass(frozen=True)
+class Listed:
+    """What the author's list of mistakes tells of an answer."""
+
+    is_named: bool = False  # Its hint says much already, so only likely edits are tried.
+    outcomes: Sequence[Sequence[Any]] = ()  # of each mistake, on the first so many trials
+
+    @classmethod
+    def of(cls, is_named: bool, stored: Sequence[Sequence[Any]]) -> Listed:
+        """From the self-check's mistakes."""
+        return cls(is_named, [] if is_named else [decode(item[2]) for item in stored])
 
 
 def _words(value: Any) -> Iterator[str]:
@@ -1390,8 +1418,10 @@ def _lines_behind(result: ast.expr, body: list[ast.stmt]) -> set[int]:
 
 
 class _Search:
-    def __init__(self, bench: Workbench, trials: Sequence[Trial], seconds: float) -> None:
-        self.bench = bench
+    def __init__(self, bench: Workbench, trials: Sequence[Trial], listed: Listed) -> None:
+        self.bench, self.listed = bench, listed
+        self._places = {id(trial): index for index, trial in enumerate(trials)}
+        self._misses: list[tuple[Function, Edit, Any]] = []  # with the outcome on the first trial
         self.trials = [trial for trial in trials if not trial.measure]
         self.faults: Faults = set()
         self.parts: list[str] = []
@@ -1400,7 +1430,6 @@ class _Search:
         if not self.faults:  # Metrics are slow, so they count only where nothing else fails.
             self.trials = list(trials)
             self._observe(range(len(self.trials)))
-        self._seconds = seconds
 
     def _observe(self, indices: Sequence[int]) -> None:
         """Runs the answer as it is. The quickest failure becomes the `first` trial of each edit."""
@@ -1428,8 +1457,8 @@ class _Search:
             self._most_steps = 3000 + 5 * most_steps
 
     def _faults_on(self, index: int) -> Faults:
-        outcome = self.bench.outcome(self.trials[index], self._patience, self._most_steps)
-        parts = wrong_parts(outcome, self.trials[index], self.bench.rules)
+        self._last = self.bench.outcome(self.trials[index], self._patience, self._most_steps)
+        parts = wrong_parts(self._last, self.trials[index], self.bench.rules)
         if parts.get(WHOLE) and self.parts:
             parts = dict.fromkeys(self.parts, True)
         return {(index, part) for part, is_wrong in parts.items() if is_wrong}
@@ -1454,7 +1483,10 @@ class _Search:
             doubts = (not has_run) + 2 * is_cleared + is_too_late
             return edit.cost + 1.5 * doubts - 0.7 * (edit.line == raised), edit.line
 
-        return sorted(self.bench.edits(words), key=rank)
+        edits = self.bench.edits(words)
+        return sorted(
+            (item for item in edits if item[1].cost <= 3 or not self.listed.is_named), key=rank
+        )
 
     def mend(
         self, faults: Faults, first: int, until: float
@@ -1465,7 +1497,12 @@ class _Search:
             if time.perf_counter() > (until if best else self._deadline):
                 break
             with self.bench.edited(function, edit) as is_valid:
-                if not (is_valid and (left := self._faults_on(first)) < on_first):
+                if not is_valid:
+                    continue
+                left = self._faults_on(first)
+                if faults is self._all_faults and not isinstance(self._last, Failure):
+                    self._misses.append((function, edit, self._last))
+                if not left < on_first:
                     continue
                 for index in range(len(self.trials)):
                     if index != first and left < faults:
@@ -1476,28 +1513,50 @@ class _Search:
                 break
         return best
 
-    def by_editing(self) -> Spot | None:
+    def by_editing(self, seconds: float) -> Spot | None:
         began = time.perf_counter()
         self._faults_on(self.first)  # The first call may have paid for imports.
-        seconds = self._seconds * min(max(1, (time.perf_counter() - began) / SLOW_CALL), 4)
+        seconds = seconds * min(max(1, (time.perf_counter() - began) / SLOW_CALL), 4)
         self._deadline = began + seconds
-        faults = self._spread(self.faults)
+        faults = self._all_faults = self._spread(self.faults)
         best = self.mend(faults, self.first, began + 0.7 * seconds)
         if best is None:
             return None
         function, edit, left = best
         if not left:
             return function, edit.line, f"is where {self._subject()} wrong: {edit.advice}."
+        if self.listed.is_named or self.outcome is None:  # Either says more than half a mend.
+            return None
         with self.bench.edited(function, edit):
             second = self.mend(left, min(left)[0], self._deadline)
         # Another number may make up for a slip elsewhere, and so proves little by itself.
         is_telling = edit.cost <= 3 and edit.advice != NUMBER
         cured = {part for _, part in faults} - {part for _, part in left}
         if (cured and is_telling) or (second and not second[2]):
-            return function, edit.line, f"has a slip, and is not the only place: {edit.advice}."
+            return function, edit.line, f"{NOT_ALONE}: {edit.advice}."
         failing, still = ({index for index, _ in found} for found in (faults, left))
         if is_telling and len(failing - still) >= max(3, 2 * len(still)):
             return function, edit.line, f"is behind most of the failures: {edit.advice}."
+        return None
+
+    def _is_like(self, outcome: Any, trial: Trial, mistake: Sequence[Any]) -> bool:
+        theirs = mistake[self._places[id(trial)]]
+        return distance(outcome, theirs, trial, self.bench.rules, both_sides=True) <= 1
+
+    def by_what_is_left(self, seconds: float) -> Spot | None:
+        """An edit that leaves just a listed mistake. One that drops code may only hide a slip."""
+        first, until = self.trials[self.first], time.perf_counter() + seconds
+        mistakes = [item for item in self.listed.outcomes if len(item) > self._places[id(first)]]
+        for function, edit, outcome in self._misses if not first.measure else ():
+            drops_code = edit.advice in (SURPLUS, UNWANTED, PLACE, RESULT, VARIABLE)
+            if time.perf_counter() > until or (drops_code and edit.cost > 0.5):
+                continue
+            for mistake in (item for item in mistakes if self._is_like(outcome, first, item)):
+                trials = [item for item in self.trials if self._places[id(item)] < len(mistake)]
+                with self.bench.edited(function, edit):
+                    outcomes = (self.bench.outcome(trial, self._patience) for trial in trials)
+                    if all(map(self._is_like, outcomes, trials, itertools.repeat(mistake))):
+                        return function, edit.line, f"{NOT_ALONE}: {edit.advice}."
         return None
 
     def _wrong_parts(self) -> list[str]:
@@ -1530,7 +1589,8 @@ class _Search:
         if self.outcome is None and self.trials[self.first].expected is not None:
             answer = self.bench.functions[0]
             own = {line: step for (key, line), step in self.visited.items() if key == answer.name}
-            last = max(own, key=own.__getitem__)
+            # A `with` is visited again on the way out.
+            last = max(own, key=lambda line: own[line] * ("with " not in answer.lines[line - 1]))
             if answer.lines[last - 1].strip().startswith("return"):
                 return answer, last, "returns None on this example."
             return answer, last, "is the last to run on this example, and no `return` follows."
@@ -1574,16 +1634,18 @@ def locate(
     rules: Rules,
     trials: Sequence[Trial],
     given: Mapping[str, str],
-    seconds: float = SECONDS,
+    listed: Listed,
+    seconds: float,
 ) -> Finding | None:
     functions = own_code(rules.name, namespace, given) if rules.name in namespace else []
     if not functions or rules.is_short_answer:
         return None
     home = namespace[rules.name].__globals__  # perhaps a file beside the notebook
-    search = _Search(Workbench(functions, {**namespace, **home}, rules), trials, seconds)
+    search = _Search(Workbench(functions, {**namespace, **home}, rules), trials, listed)
     if not search.faults:
         return None
-    found = search.by_editing() if search.bench.is_harmless else None
+    found = search.by_editing(seconds) if search.bench.is_harmless else None
+    found = found or search.by_what_is_left(seconds / 4)
     found = found or search.by_running() or search.by_elimination()
     if found is None:
         return None
@@ -1912,7 +1974,8 @@ def try_examples(examples: dict[str, Any], namespace: Mapping[str, Any]) -> Verd
 def _with_line(verdict: Verdict, examples: dict[str, Any], namespace: Mapping[str, Any]) -> Verdict:
     rules, trials = Rules(**examples["rules"]), list(map(Trial.decoded, examples["trials"]))
     with contextlib.suppress(Exception), quiet(), _time_limit(examples["seconds"]):
-        return verdict.located(locate(namespace, rules, trials, examples["given"]))
+        listed = Listed.of(bool(verdict.mistake), examples["mistakes"])
+        return verdict.located(locate(namespace, rules, trials, examples["given"], listed, SECONDS))
     return verdict
 
 

@@ -75,6 +75,13 @@ def test_a_slip_in_a_helper_is_found_there():
     assert "Line 2, in `score`," in verdict.finding
 
 
+def test_a_slip_beside_a_listed_mistake_is_found():
+    edit = {"X @ W1 + b1": "X @ W1 - b1", "sigmoid(H @ W2 + b2)": "(H @ W2 + b2)"}
+    verdict = verdict_on(GLM, "nnet_proba", edit)
+    assert verdict.line == "H = sigmoid(X @ W1 - b1)"
+    assert "is not the only place" in verdict.finding
+
+
 def test_no_line_is_guessed():
     answer = "def predict(X, w, t):\n    rows = len(X)\n    ones = [1] * rows\n    return ones"
     assert marks(graded(solved(predict=answer)))["predict"].verdict.line == ""
