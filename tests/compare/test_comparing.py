@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from autograder.compare.comparing import Rules, Trial, difference
+from autograder.compare.comparing import Rules, Trial, difference, row_digests
 from autograder.compare.values import copied
 
 TABLE = np.array([[1.0, 2.0], [3.0, 5.0]])
@@ -58,3 +58,18 @@ def test_a_tolerance_may_be_one_sided_and_by_key():
 def test_the_parts_of_a_tuple_are_named():
     assert "The sign of b is flipped" in compare([1, -2], (1, 2), returns=("a", "b"))
     assert "2 items (a, b) are expected" in compare(1, (1, 2), returns=("a", "b"))
+
+
+@pytest.mark.parametrize(
+    "yours, right, decimals, is_same",
+    [
+        (0.708, 0.7084995, 3, True),
+        (0.709, 0.7084995, 3, False),
+        (0.12345, 0.1234549, 5, True),
+        (np.float32(0.0625), 0.063, 3, True),
+        (0.1 + 0.2 + 0.05, 0.35, 1, True),
+    ],
+)
+def test_a_short_answer_is_rounded_once(yours, right, decimals, is_same):
+    rules = Rules("f", decimals=decimals)
+    assert (row_digests(yours, rules) == row_digests(right, rules)) == is_same
