@@ -174,7 +174,7 @@ for edit in ({ACTIVATION: ""}, {ACTIVATION: "", ALPHA: ""}):
 # Adam ends wherever its steps run out. 50 long steps stand in for 500 to 5,000 of the default length, at far less cost.
 for rate in (0.01, 0.025, 0.045, 0.1):
     fit_nnet.mistake(
-        "Adam in place of quasi-Newton",
+        "Adam or SGD in place of quasi-Newton",
         "The fit stopped far from the minimum. The default solver, Adam, takes tiny steps: choose the quasi-Newton "
         "one, and go through the table for other defaults that are not R's.",
         {SOLVER: "", "max_iter=500": f"max_iter=50, learning_rate_init={rate}"},

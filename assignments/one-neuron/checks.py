@@ -303,6 +303,7 @@ fit_neuron.mistake(*EARLY, {SETTINGS: "np.full(100, 0.01), 0"})
 fit_neuron.mistake(*EARLY, {SETTINGS: "np.full(150, 0.01), 0"})
 fit_neuron.mistake(*EARLY, {SETTINGS: "np.full(200, 0.01), 0"})
 fit_neuron.mistake(*EARLY, {SETTINGS: "np.full(20, 0.2), 0.9"})
+fit_neuron.mistake(*EARLY, {SETTINGS: "np.full(50, 0.001), 0"})
 fit_neuron.mistake(
     "Least squares for every kind",
     "The trainer must be told which activation it is fitting.",

@@ -314,6 +314,8 @@ class Editor:
 
     def _of_Subscript(self, node: ast.Subscript) -> Iterator[Change]:
         yield 2.5, SHAPES, _with(node.value, ctx=node.ctx)
+        if isinstance(node.slice, ast.Name):
+            yield 2, SHAPES, _with(_form("x[:, y]", x=node.value, y=node.slice), ctx=node.ctx)
 
     def _of_Slice(self, node: ast.Slice) -> Iterator[Change]:
         for end in ("lower", "upper"):
@@ -410,7 +412,7 @@ class Editor:
             for field in ("body", "orelse") if isinstance(statement, BLOCKS) else ():
                 if not (inner := getattr(statement, field)):
                     continue
-                shorter = _with(statement, **{field: inner[:-1] or [_passing(statement)]})
+                shorter = _with(statement, **{field: inner[:-1] or [_passing(inner[0])]})
                 yield 2.2, PLACE, inner[-1].lineno, [*before, shorter, inner[-1], *after]
                 if after:
                     longer = _with(statement, **{field: [*inner, after[0]]})
@@ -433,6 +435,7 @@ BLOCKS = (ast.For, ast.While, ast.If)
 
 
 def _passing(like: ast.stmt) -> ast.stmt:
+    """On a line of its own, or an empty loop could not be stopped."""
     return ast.copy_location(ast.Pass(), like)
 
 

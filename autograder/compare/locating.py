@@ -11,6 +11,7 @@ from typing import Any
 
 from autograder.compare.comparing import Rules, Trial, distance, wrong_parts
 from autograder.compare.edits import (
+    MISSING,
     NUMBER,
     PLACE,
     RESULT,
@@ -148,7 +149,8 @@ class _Search:
             is_cleared &= edit.line not in likely
             is_too_late = 0 < raised < edit.line and len(self.bench.functions) == 1
             doubts = (not has_run) + 2 * is_cleared + is_too_late
-            return edit.cost + 1.5 * doubts - 0.7 * (edit.line == raised), edit.line
+            place = -edit.line if edit.advice == MISSING else edit.line  # It is missed at the end.
+            return edit.cost + 1.5 * doubts - 0.7 * (edit.line == raised), place
 
         edits = self.bench.edits(words)
         return sorted(

@@ -22,6 +22,7 @@ from autograder.compare.values import decode
 from autograder.compare.workbench import read_answer
 
 EXAMPLES_FILE = "selfcheck.json"
+SEARCH_SECONDS = 5  # at the very most
 
 
 class NotYet(AssertionError):
@@ -82,7 +83,7 @@ def try_examples(examples: dict[str, Any], namespace: Mapping[str, Any]) -> Verd
 
 def _with_line(verdict: Verdict, examples: dict[str, Any], namespace: Mapping[str, Any]) -> Verdict:
     rules, trials = Rules(**examples["rules"]), list(map(Trial.decoded, examples["trials"]))
-    with contextlib.suppress(Exception), quiet(), _time_limit(examples["seconds"]):
+    with contextlib.suppress(Exception), quiet(), _time_limit(SEARCH_SECONDS):
         listed = Listed.of(bool(verdict.mistake), examples["mistakes"])
         return verdict.located(locate(namespace, rules, trials, examples["given"], listed, SECONDS))
     return verdict

@@ -14,12 +14,15 @@ from dataclasses import dataclass
 from types import FrameType
 from typing import Any
 
+import numpy as np
+
 from autograder.compare.calling import attempt, caller, names_used, variables_read
 from autograder.compare.comparing import Rules, Trial
 from autograder.compare.edits import Edit, Editor
 from autograder.compare.values import Failure
 
 ENDLESS = "endless"  # the kind of a Failure
+MOST_BYTES = 2**20  # in one variable of an edited function
 BENCH = "<edited "  # how the name of the copy's file begins
 
 SIDE_EFFECTS = {"plt", "open", "input", "display", "os", "shutil", "subprocess", "sleep", "Path"}
@@ -36,6 +39,11 @@ class Function:
     tree: ast.FunctionDef
     lines: list[str]
     first_line: int  # in its cell or file
+
+
+def _is_swollen(value: Any) -> bool:
+    """An edit may multiply a value's size on each turn of a loop."""
+    return type(value) in (int, list, tuple, str, np.ndarray) and sys.getsizeof(value) > MOST_BYTES
 
 
 def source_digest(source: str) -> str:
@@ -110,6 +118,7 @@ class Workbench:
         self.steps = 0  # lines of the last call
         self.visited: dict[tuple[str, int], int] = {}  # each line's last step in that call
         self._most_steps = self._deadline = 0.0
+        self._is_edited = False
         for function in functions:
             self._define(function)
 
@@ -132,6 +141,7 @@ class Workbench:
     def edited(self, function: Function, edit: Edit) -> Iterator[bool]:
         """Tells whether the edit makes valid Python."""
         before, is_valid = self.namespace[function.name], True
+        was_edited, self._is_edited = self._is_edited, True
         edit.swap()
         try:
             try:
@@ -141,7 +151,7 @@ class Workbench:
             yield is_valid
         finally:
             edit.swap()
-            self.namespace[function.name] = before
+            self.namespace[function.name], self._is_edited = before, was_edited
 
     def _trace(self, frame: FrameType, event: str, argument: Any) -> Any:
         if self.steps > self._most_steps or time.perf_counter() > self._deadline:
@@ -150,6 +160,8 @@ class Workbench:
         if not file.startswith(BENCH):
             return None
         if event == "line":
+            if self._is_edited and any(map(_is_swollen, frame.f_locals.values())):
+                raise _Stopped
             self.steps += 1
             self.visited[file[len(BENCH) :], frame.f_lineno] = self.steps
         return self._trace

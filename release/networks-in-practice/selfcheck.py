@@ -1071,6 +1071,8 @@ class Editor:
 
     def _of_Subscript(self, node: ast.Subscript) -> Iterator[Change]:
         yield 2.5, SHAPES, _with(node.value, ctx=node.ctx)
+        if isinstance(node.slice, ast.Name):
+            yield 2, SHAPES, _with(_form("x[:, y]", x=node.value, y=node.slice), ctx=node.ctx)
 
     def _of_Slice(self, node: ast.Slice) -> Iterator[Change]:
         for end in ("lower", "upper"):
@@ -1167,7 +1169,7 @@ class Editor:
             for field in ("body", "orelse") if isinstance(statement, BLOCKS) else ():
                 if not (inner := getattr(statement, field)):
                     continue
-                shorter = _with(statement, **{field: inner[:-1] or [_passing(statement)]})
+                shorter = _with(statement, **{field: inner[:-1] or [_passing(inner[0])]})
                 yield 2.2, PLACE, inner[-1].lineno, [*before, shorter, inner[-1], *after]
                 if after:
                     longer = _with(statement, **{field: [*inner, after[0]]})
@@ -1190,6 +1192,7 @@ BLOCKS = (ast.For, ast.While, ast.If)
 
 
 def _passing(like: ast.stmt) -> ast.stmt:
+    """On a line of its own, or an empty loop could not be stopped."""
     return ast.copy_location(ast.Pass(), like)
 
 
@@ -1200,6 +1203,7 @@ def is_remark(node: ast.AST) -> bool:
 # A copy of an answer and of its helpers, which can be edited and tried with no risk of a hang.
 
 ENDLESS = "endless"  # the kind of a Failure
+MOST_BYTES = 2**20  # in one variable of an edited function
 BENCH = "<edited "  # how the name of the copy's file begins
 
 SIDE_EFFECTS = {"plt", "open", "input", "display", "os", "shutil", "subprocess", "sleep", "Path"}
@@ -1216,6 +1220,11 @@ class Function:
     tree: ast.FunctionDef
     lines: list[str]
     first_line: int  # in its cell or file
+
+
+def _is_swollen(value: Any) -> bool:
+    """An edit may multiply a value's size on each turn of a loop."""
+    return type(value) in (int, list, tuple, str, np.ndarray) and sys.getsizeof(value) > MOST_BYTES
 
 
 def source_digest(source: str) -> str:
@@ -1290,6 +1299,7 @@ class Workbench:
         self.steps = 0  # lines of the last call
         self.visited: dict[tuple[str, int], int] = {}  # each line's last step in that call
         self._most_steps = self._deadline = 0.0
+        self._is_edited = False
         for function in functions:
             self._define(function)
 
@@ -1312,6 +1322,7 @@ class Workbench:
     def edited(self, function: Function, edit: Edit) -> Iterator[bool]:
         """Tells whether the edit makes valid Python."""
         before, is_valid = self.namespace[function.name], True
+        was_edited, self._is_edited = self._is_edited, True
         edit.swap()
         try:
             try:
@@ -1321,7 +1332,7 @@ class Workbench:
             yield is_valid
         finally:
             edit.swap()
-            self.namespace[function.name] = before
+            self.namespace[function.name], self._is_edited = before, was_edited
 
     def _trace(self, frame: FrameType, event: str, argument: Any) -> Any:
         if self.steps > self._most_steps or time.perf_counter() > self._deadline:
@@ -1330,6 +1341,8 @@ class Workbench:
         if not file.startswith(BENCH):
             return None
         if event == "line":
+            if self._is_edited and any(map(_is_swollen, frame.f_locals.values())):
+                raise _Stopped
             self.steps += 1
             self.visited[file[len(BENCH) :], frame.f_lineno] = self.steps
         return self._trace
@@ -1481,7 +1494,8 @@ class _Search:
             is_cleared &= edit.line not in likely
             is_too_late = 0 < raised < edit.line and len(self.bench.functions) == 1
             doubts = (not has_run) + 2 * is_cleared + is_too_late
-            return edit.cost + 1.5 * doubts - 0.7 * (edit.line == raised), edit.line
+            place = -edit.line if edit.advice == MISSING else edit.line  # It is missed at the end.
+            return edit.cost + 1.5 * doubts - 0.7 * (edit.line == raised), place
 
         edits = self.bench.edits(words)
         return sorted(
@@ -1913,6 +1927,7 @@ def judge(
 # The self-check in the notebook: `check("name")` tries an answer on stored examples.
 
 EXAMPLES_FILE = "selfcheck.json"
+SEARCH_SECONDS = 5  # at the very most
 
 
 class NotYet(AssertionError):
@@ -1973,7 +1988,7 @@ def try_examples(examples: dict[str, Any], namespace: Mapping[str, Any]) -> Verd
 
 def _with_line(verdict: Verdict, examples: dict[str, Any], namespace: Mapping[str, Any]) -> Verdict:
     rules, trials = Rules(**examples["rules"]), list(map(Trial.decoded, examples["trials"]))
-    with contextlib.suppress(Exception), quiet(), _time_limit(examples["seconds"]):
+    with contextlib.suppress(Exception), quiet(), _time_limit(SEARCH_SECONDS):
         listed = Listed.of(bool(verdict.mistake), examples["mistakes"])
         return verdict.located(locate(namespace, rules, trials, examples["given"], listed, SECONDS))
     return verdict

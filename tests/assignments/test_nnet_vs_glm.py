@@ -155,8 +155,8 @@ def released_selfcheck(monkeypatch):
     ("slip", "name"),
     [
         ({"activation": "relu"}, "ReLU hidden units"),
-        ({"solver": "adam"}, "Adam in place of quasi-Newton"),
-        ({"activation": "relu", "solver": "adam"}, "Adam in place of quasi-Newton"),
+        ({"solver": "adam"}, "Adam or SGD in place of quasi-Newton"),
+        ({"activation": "relu", "solver": "adam"}, "Adam or SGD in place of quasi-Newton"),
         ({"hidden_layer_sizes": (100,)}, "Size ignored"),
         ({"alpha": 1e-4}, "Decay ignored"),
     ],

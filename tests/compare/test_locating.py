@@ -5,6 +5,8 @@ import csv
 import pytest
 
 from autograder.assignment import checks
+from autograder.compare.comparing import Rules, Trial
+from autograder.compare.workbench import ENDLESS, Workbench, parsed
 from autograder.engine import lines
 from autograder.operations.export import export
 from autograder.sandbox.session import Died
@@ -85,6 +87,23 @@ def test_a_slip_beside_a_listed_mistake_is_found():
 def test_no_line_is_guessed():
     answer = "def predict(X, w, t):\n    rows = len(X)\n    ones = [1] * rows\n    return ones"
     assert marks(graded(solved(predict=answer)))["predict"].verdict.line == ""
+
+
+@pytest.mark.parametrize(
+    "body",
+    [
+        "x = [n]\n    for _ in range(4):\n        y = x * n\n    return len(x)",
+        "while True:\n        if n:\n            break\n    return n",
+    ],
+)
+def test_no_edit_runs_away(body):
+    function = parsed(f"def f(n):\n    {body}")
+    bench, results = Workbench([function], {}, Rules("f")), []
+    for _, edit in list(bench.edits()):
+        with bench.edited(function, edit):
+            results.append(bench.outcome(Trial({"n": 80}, 0), 60, 1000))
+    assert any(getattr(result, "kind", "") == ENDLESS for result in results)
+    assert 80**4 not in [result for result in results if isinstance(result, int)]
 
 
 def test_a_search_that_dies_changes_no_mark(monkeypatch):
