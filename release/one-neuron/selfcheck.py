@@ -1597,7 +1597,11 @@ class _Search:
             around = [
                 node.lineno for node in loops if node.lineno <= last <= (node.end_lineno or 0)
             ]
-            return (function, around[0], "starts a loop that does not end.") if around else None
+            return (
+                (function, around[0], "starts a loop that does not end, or runs very long.")
+                if around
+                else None
+            )
         if number := getattr(self.outcome, "number", 0):
             return by_name.get(self.outcome.place, function), number, "raises the error."
         if self.outcome is None and self.trials[self.first].expected is not None:
