@@ -1616,7 +1616,10 @@ class _Search:
 
     def _lines_behind_wrong_parts(self) -> dict[str, set[int]]:
         """For each, the answer's lines on which it rests, and no right part does."""
-        *body, last = self.bench.functions[0].tree.body
+        tree = self.bench.functions[0].tree
+        if sum(isinstance(node, ast.Return) for node in ast.walk(tree)) != 1:
+            return {}
+        *body, last = tree.body
         value = getattr(last, "value", None)
         results = dict(zip(self.parts, getattr(value, "elts", ()), strict=False))
         if isinstance(value, ast.Dict):

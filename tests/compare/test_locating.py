@@ -84,6 +84,15 @@ def test_a_slip_beside_a_listed_mistake_is_found():
     assert "is not the only place" in verdict.finding
 
 
+def test_the_last_of_several_returns_is_not_blamed():
+    name, lines = "networks-in-practice", ["def choose_model(y, p, q, margin):"]
+    lines += ["    gain = average_precision_score(y, p) - average_precision_score(y, q)"]
+    lines += ["    if p[0] > q[0]:", "        return gain, 'network'", "    return gain, 'trees'"]
+    result = graded(solved(name, choose_model="\n".join(lines)), name)
+    assert losses(result) == {"choose_model": "lost"}
+    assert "return" not in marks(result)["choose_model"].verdict.line
+
+
 def test_no_line_is_guessed():
     answer = "def predict(X, w, t):\n    rows = len(X)\n    ones = [1] * rows\n    return ones"
     assert marks(graded(solved(predict=answer)))["predict"].verdict.line == ""
