@@ -30,7 +30,7 @@ STORIES = {
     "with a magic": ([f"%time pass\n{RIGHT}"], "✓ predict"),
     "stub left in": ([RIGHT.replace("scores =", f"{STUB}\n    scores =")], f"\n    {STUB}"),
     "stub left above": ([f"{STUB}\n{RIGHT}"], "Line 1 of its cell still has"),
-    "endless": ([RIGHT.replace("scores =", "while True:\n        scores =")], "does not end"),
+    "endless": ([RIGHT.replace("scores =", "while True:\n        scores =")], "and was stopped"),
 }
 
 
