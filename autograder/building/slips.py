@@ -10,7 +10,7 @@ from autograder.assignment.model import Assignment
 from autograder.authoring import Exercise, Variant
 from autograder.compare.calling import quiet
 from autograder.compare.comparing import difference
-from autograder.compare.edits import LIKELY, Edit, Editor
+from autograder.compare.edits import LIKELY, Edit
 from autograder.compare.workbench import Function, Workbench, parsed
 
 SECONDS = 10  # for one call
@@ -44,7 +44,7 @@ def _slips_in(checks: Checks, exercise: Exercise, variant: Variant | None) -> It
         function = parsed(ast.unparse(node))
         if function and function.name == exercise.name:
             bench = Workbench([function], namespace, exercise.rules)
-            for edit in Editor(function.tree, namespace).edits() if bench.is_harmless else ():
+            for _, edit in bench.edits() if bench.is_harmless else ():
                 if edit.cost <= LIKELY:
                     yield _Slip(variant, bench, function, edit)
 

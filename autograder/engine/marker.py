@@ -71,7 +71,6 @@ class Marker:
         self._lesson = lesson
         self._kernel = kernel
         self._examiner = examiner
-        self._way = way
         self._is_solution = model is None
         self._model = model or self._run.tests.get
         self._slots = {id(cell): slot for slot, cell in enumerate(lesson.cells)}
@@ -110,7 +109,7 @@ class Marker:
             else:
                 outputs = self._run_asserts(step, released)
         else:
-            if step.skip and not self._way.thorough:
+            if step.skip and not self._run.way.thorough:
                 self._mishaps.left_out.add(step)
             elif is_code and (released is None or released.is_to_run):
                 outputs = self._run_cell(step)
@@ -135,7 +134,7 @@ class Marker:
 
     def _run_cell(self, step: Step) -> tuple[Output, ...]:
         seconds = self._kernel.limits.cell_seconds
-        is_hurried = step.role is None and self._kernel.timed_out and not self._way.thorough
+        is_hurried = step.role is None and self._kernel.timed_out and not self._run.way.thorough
         if is_hurried:
             seconds *= AFTER_TIMEOUT
         try:
@@ -204,7 +203,7 @@ class Marker:
             self._run.marks.append(self._mark(cell, None, Verdict(Status.AWAITING)))
 
     def _run_asserts(self, step: Step, test: LessonCell) -> tuple[Output, ...]:
-        if self._way.public:
+        if self._run.way.public:
             test = replace(test, full_source=test.source)
         self._saw_hidden_test |= test.has_hidden_text and not self._is_solution
         seconds = self._kernel.limits.cell_seconds
@@ -252,17 +251,12 @@ class Marker:
             behaviour = text_digest(examiner.behaviour(exercise) or verdict.detail, *errors)
             self._run.marks[-1] = replace(mark, behaviour=behaviour)
         sources = [source for source, _ in self._sources(step) if source not in self._dropped]
-        cells = [
-            item for item in self._steps if item in sources or self._is_given_above(item, step)
-        ]
-        borrowed = examiner.to_borrow(exercise)
-        self._run.cases[test.grade_id] = Case(
-            draw, [item for item in cells if not item.skip], borrowed
-        )
-
-    def _is_given_above(self, step: Step, test: Step) -> bool:
-        is_given = step.role is Role.GIVEN and step.kind == "code"
-        return is_given and self._steps.index(step) < self._steps.index(test)
+        cells = []
+        for above in self._steps[: self._steps.index(step)]:
+            is_given = above.role is Role.GIVEN and above.kind == "code"
+            if (is_given or above in sources) and not above.skip:
+                cells.append(above)
+        self._run.cases[test.grade_id] = Case(draw, cells, examiner.to_borrow(exercise))
 
     def _answers_above(self) -> list[Step]:
         return [self._answer_steps[grade_id] for grade_id in self._run.answers.above]

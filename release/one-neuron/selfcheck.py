@@ -1439,19 +1439,19 @@ class _Search:
         self.faults: Faults = set()
         self.parts: list[str] = []
         self._patience, self._most_steps = 1.0, 100_000.0  # for one call
-        self._observe(range(len(self.trials)))
+        self._observe()
         if not self.faults:  # Metrics are slow, so they count only where nothing else fails.
             self.trials = list(trials)
-            self._observe(range(len(self.trials)))
+            self._observe()
 
-    def _observe(self, indices: Sequence[int]) -> None:
+    def _observe(self) -> None:
         """Runs the answer as it is. The quickest failure becomes the `first` trial of each edit."""
-        runs, self._costs, most_steps = [], {}, 0
+        runs, costs, most_steps = [], {}, 0
         self.suspects: set[tuple[str, int]] = set()
-        for index in indices:
+        for index in range(len(self.trials)):
             began = time.perf_counter()
             outcome = self.bench.outcome(self.trials[index], 1.0, 30_000 + 20 * most_steps)
-            self._costs[index] = time.perf_counter() - began
+            costs[index] = time.perf_counter() - began
             parts = wrong_parts(outcome, self.trials[index], self.bench.rules)
             self.parts = self.parts if WHOLE in parts else list(parts)
             if wrong := {(index, part) for part, is_wrong in parts.items() if is_wrong}:
@@ -1459,14 +1459,14 @@ class _Search:
                 self.suspects |= self.bench.visited.keys()
                 runs.append((self.bench.steps, index, outcome, self.bench.visited))
             if getattr(outcome, "kind", "") == ENDLESS:
-                self._costs[index] = 0
+                costs[index] = 0
                 break
             most_steps = max(most_steps, self.bench.steps)
         if runs:
             _, self.first, self.outcome, self.visited = min(runs, key=lambda run: run[:2])
             has_stopped_early = isinstance(self.outcome, Failure)
             self._patience = 0.05 + 0.2 * has_stopped_early * bool(self.trials[self.first].measure)
-            self._patience += 4 * max(self._costs.values())
+            self._patience += 4 * max(costs.values())
             self._most_steps = 3000 + 5 * most_steps
 
     def _faults_on(self, index: int) -> Faults:
